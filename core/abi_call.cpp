@@ -1,0 +1,184 @@
+#include "stridecheck/core/abi_call.hpp"
+
+#include <cmath>
+
+namespace stridecheck {
+namespace {
+
+/// Every name in the tables is a whole string literal, so it ends in a null.
+const char* c_string(std::string_view literal) { return literal.data(); }
+
+void encode(Index value, ScAttribute& to) {
+  to.kind = SC_INTEGER;
+  to.integer = value;
+  to.real = static_cast<double>(value);
+}
+void encode(double value, ScAttribute& to) {
+  to.kind = SC_REAL;
+  to.real = value;
+}
+void encode(const Scalar& value, ScAttribute& to) {
+  to.kind = value.is_integer() ? SC_INTEGER : SC_REAL;
+  to.integer = value.integer();
+  to.real = value.real();
+}
+template <class Enum>
+  requires std::is_enum_v<Enum>
+void encode(Enum value, ScAttribute& to) {
+  to.kind = SC_TEXT;
+  to.text = c_string(name_of(value));
+}
+void encode(const Dims& value, ScAttribute& to) {
+  to.kind = SC_LIST;
+  to.list = value.begin();
+  to.list_size = static_cast<std::size_t>(value.size());
+}
+void encode(const std::optional<Dims>& value, ScAttribute& to) {
+  if (value) encode(*value, to);
+}
+
+void require_kind(const ScAttribute& from, bool matches, std::string_view kind) {
+  if (!matches) refuse("attribute {} must be {}", from.name, kind);
+}
+std::string_view text_of(const ScAttribute& from) {
+  require_kind(from, from.kind == SC_TEXT && from.text != nullptr, "text");
+  return from.text;
+}
+
+void decode(const ScAttribute& from, Index& value) {
+  require_kind(from, from.kind == SC_INTEGER, "an integer");
+  value = from.integer;
+}
+void decode(const ScAttribute& from, Scalar& value) {
+  require_kind(from, from.kind == SC_INTEGER || from.kind == SC_REAL, "a number");
+  const bool negative_zero = from.integer == 0 && from.real == 0 && std::signbit(from.real);
+  value = from.kind == SC_INTEGER && !negative_zero ? Scalar(from.integer) : Scalar(from.real);
+}
+void decode(const ScAttribute& from, double& value) {
+  Scalar number;
+  decode(from, number);
+  value = number.real();
+}
+void decode(const ScAttribute& from, OpId& value) { value = op_named(text_of(from)).id; }
+void decode(const ScAttribute& from, DType& value) { value = dtype_named(text_of(from)); }
+void decode(const ScAttribute& from, EpsOn& value) { value = eps_on_named(text_of(from)); }
+void decode(const ScAttribute& from, Dims& value) {
+  const bool readable = from.list != nullptr || from.list_size == 0;
+  require_kind(from, from.kind == SC_LIST && readable && from.list_size <= max_rank,
+               "a list of at most 8 integers");
+  value = Dims(from.list, from.list + from.list_size);
+}
+void decode(const ScAttribute& from, std::optional<Dims>& value) { decode(from, value.emplace()); }
+
+void decode_attributes(std::span<const ScAttribute> given, Call& call) {
+  const auto& specs = call.op->signature->attributes;
+  unsigned seen = 0;
+  for (const ScAttribute& attribute : given) {
+    const std::string_view name = attribute.name != nullptr ? attribute.name : "";
+    const auto* spec = std::ranges::find(specs, name, &AttributeSpec::name);
+    if (spec == specs.end()) refuse("there is no attribute '{}'", name);
+    std::visit([&](auto field) { decode(attribute, call.attributes.*field); }, spec->field);
+    seen |= 1U << (spec - specs.begin());
+  }
+  for (int i = 0; i < specs.size(); ++i) {
+    if (specs[i].required && (seen >> i & 1U) == 0) refuse("attribute {} is missing", specs[i].name);
+  }
+}
+
+View decode_operand(const ScOperand& operand) {
+  if (operand.name == nullptr) refuse("an operand has no name");
+  const DLTensor& tensor = operand.tensor;
+  const std::optional<DType> dtype = from_dlpack(tensor.dtype);
+  if (!dtype)
+    refuse("{} has DLPack type code {} with {} bits", operand.name, tensor.dtype.code, tensor.dtype.bits);
+  if (tensor.ndim < 0 || tensor.ndim > max_rank) {
+    refuse("{} has rank {}, but the rank must be 0 to {}", operand.name, tensor.ndim, max_rank);
+  }
+  if (tensor.ndim > 0 && (tensor.shape == nullptr || tensor.strides == nullptr)) {
+    refuse("{} has a null shape or null strides", operand.name);
+  }
+  if (tensor.byte_offset != 0)
+    refuse("{} has byte_offset {}, but it must be 0", operand.name, tensor.byte_offset);
+  return {tensor.data, *dtype, Dims(tensor.shape, tensor.shape + tensor.ndim),
+          Dims(tensor.strides, tensor.strides + tensor.ndim)};
+}
+
+}  // namespace
+
+DLDataType to_dlpack(DType dtype) {
+  const DLDataTypeCode float_code = dtype == DType::bf16 ? kDLBfloat : kDLFloat;
+  return {static_cast<std::uint8_t>(is_float(dtype) ? float_code : kDLInt),
+          static_cast<std::uint8_t>(8 * bytes_of(dtype)), 1};
+}
+
+std::optional<DType> from_dlpack(DLDataType dtype) {
+  for (const DType ours : all_dtypes) {
+    const DLDataType known = to_dlpack(ours);
+    if (known.code == dtype.code && known.bits == dtype.bits && dtype.lanes == 1) return ours;
+  }
+  return std::nullopt;
+}
+
+EncodedCall::EncodedCall(const Call& call, DLDevice device, int threads, void* stream)
+    : views_(call.inputs.begin(), call.inputs.end()), values_(call.attributes) {
+  views_.push_back(call.out);
+  for (std::size_t i = 0; i < views_.size(); ++i) {
+    View& view = views_[i];
+    operands_.push_back({i < call.inputs.size() ? c_string(call.input_spec(i).name) : "out",
+                         {view.data, device, view.rank(), to_dlpack(view.dtype), view.shape.begin(),
+                          view.strides.begin(), 0}});
+  }
+  if (!values_.axes) {
+    Dims& axes = values_.axes.emplace();
+    for (int axis = 0; axis < views_.front().rank(); ++axis) axes.push_back(axis);
+  }
+  for (const AttributeSpec& spec : call.op->signature->attributes) {
+    ScAttribute& attribute = attributes_.emplace_back();
+    attribute.name = c_string(spec.name);
+    std::visit([&](auto field) { encode(values_.*field, attribute); }, spec.field);
+  }
+  abi_ = {c_string(call.op->name),
+          operands_.data(),
+          call.inputs.size(),
+          &operands_.back(),
+          1,
+          attributes_.data(),
+          attributes_.size(),
+          threads,
+          stream};
+}
+
+std::optional<std::size_t> EncodedCall::altered_operand(const Call& call) const {
+  for (std::size_t i = 0; i < views_.size(); ++i) {
+    const View& original = i < call.inputs.size() ? call.inputs[i] : call.out;
+    const View& view = views_[i];
+    const DLTensor& tensor = operands_[i].tensor;
+    const bool intact = view.shape == original.shape && view.strides == original.strides &&
+                        tensor.data == original.data && tensor.ndim == original.rank() &&
+                        tensor.shape == view.shape.begin() && tensor.strides == view.strides.begin() &&
+                        from_dlpack(tensor.dtype) == original.dtype;
+    if (!intact) return i;
+  }
+  return std::nullopt;
+}
+
+DecodedCall::DecodedCall(const ScCall& abi) : call_(op_named(abi.op != nullptr ? abi.op : "").id, {}) {
+  std::vector<std::string_view> names;
+  names.reserve(abi.input_count);
+  inputs_.reserve(abi.input_count);
+  try {
+    if (abi.output_count != 1) refuse("expected 1 output, but got {}", abi.output_count);
+    call_.out = decode_operand(*abi.outputs);
+    for (const ScOperand& input : std::span(abi.inputs, abi.input_count)) {
+      inputs_.push_back(decode_operand(input));
+      names.emplace_back(input.name);
+    }
+    decode_attributes({abi.attributes, abi.attribute_count}, call_);
+  } catch (const InputError& error) {
+    refuse("{}: {}", call_.op->name, error.what());
+  }
+  call_.inputs = inputs_;
+  call_.omitted = omitted_inputs(*call_.op, names);
+}
+
+}  // namespace stridecheck

@@ -1,0 +1,48 @@
+// A Call on its way across the C interface, in each direction.
+#pragma once
+
+#include <vector>
+
+#include "stridecheck/core/call.hpp"
+#include "stridecheck/core/plugin.h"
+
+namespace stridecheck {
+
+DLDataType to_dlpack(DType dtype);
+std::optional<DType> from_dlpack(DLDataType dtype);
+
+/// The caller's side. It holds a copy of everything that the ScCall points to.
+class EncodedCall {
+ public:
+  EncodedCall(const Call& call, DLDevice device, int threads, void* stream);
+  EncodedCall(const EncodedCall&) = delete;
+  EncodedCall& operator=(const EncodedCall&) = delete;
+
+  const ScCall& abi() const { return abi_; }
+
+  /// The position of an operand whose description no longer matches `call`; inputs come first.
+  std::optional<std::size_t> altered_operand(const Call& call) const;
+
+ private:
+  std::vector<View> views_;
+  std::vector<ScOperand> operands_;
+  Attributes values_;
+  std::vector<ScAttribute> attributes_;
+  ScCall abi_{};
+};
+
+/// The backend's side. Throws InputError for what cannot be a Call; it does not validate further.
+class DecodedCall {
+ public:
+  explicit DecodedCall(const ScCall& abi);
+  DecodedCall(const DecodedCall&) = delete;
+  DecodedCall& operator=(const DecodedCall&) = delete;
+
+  const Call& operator*() const { return call_; }
+
+ private:
+  std::vector<View> inputs_;
+  Call call_;
+};
+
+}  // namespace stridecheck

@@ -1,0 +1,76 @@
+// The attributes of all ops in one plain struct. The op table says which of them an op reads.
+#pragma once
+
+#include <concepts>
+#include <optional>
+#include <string_view>
+#include <variant>
+
+#include "stridecheck/core/dims.hpp"
+#include "stridecheck/core/dtype.hpp"
+#include "stridecheck/core/op_id.hpp"
+
+namespace stridecheck {
+
+/// A number that suits any dtype: a double cannot hold every i64.
+class Scalar {
+ public:
+  constexpr Scalar() = default;
+  template <std::integral Integer>
+  constexpr Scalar(Integer value) : real_(static_cast<double>(value)), integer_(value) {}
+  constexpr Scalar(double value) : real_(value), integer_(std::nullopt) {
+    if (value >= -0x1p63 && value < 0x1p63 &&
+        static_cast<double>(static_cast<std::int64_t>(value)) == value) {
+      integer_ = static_cast<std::int64_t>(value);
+    }
+  }
+
+  constexpr double real() const { return real_; }
+  constexpr bool is_integer() const { return integer_.has_value(); }
+  constexpr std::int64_t integer() const { return integer_.value_or(0); }
+
+ private:
+  double real_ = 0;
+  std::optional<std::int64_t> integer_ = 0;
+};
+
+/// What a norm adds eps to.
+enum class EpsOn : std::uint8_t { variance, std };
+
+constexpr std::string_view name_of(EpsOn place) { return place == EpsOn::std ? "std" : "variance"; }
+
+inline EpsOn eps_on_named(std::string_view name) {
+  if (name != "std" && name != "variance") refuse("eps_on is '{}', but must be variance or std", name);
+  return name == "std" ? EpsOn::std : EpsOn::variance;
+}
+
+struct Attributes {
+  Index axis = -1;
+  Scalar value;
+  OpId outer{};
+  OpId inner{};
+  DType to = DType::f32;
+  Dims order;
+  Dims shape;
+  Dims repeats;
+  std::optional<Dims> axes;  ///< All axes when absent.
+  Index correction = 1;
+  Index groups = 1;
+  double eps = 1e-5;
+  EpsOn eps_on = EpsOn::variance;
+  Scalar alpha = 1;
+  Scalar beta = 0;
+};
+
+/// Names one field, so that the parser, the printer and the C interface need no code per op.
+struct AttributeSpec {
+  using Field = std::variant<Index Attributes::*, double Attributes::*, Scalar Attributes::*,
+                             OpId Attributes::*, DType Attributes::*, EpsOn Attributes::*, Dims Attributes::*,
+                             std::optional<Dims> Attributes::*>;
+
+  std::string_view name;
+  Field field;
+  bool required = false;
+};
+
+}  // namespace stridecheck

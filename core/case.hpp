@@ -1,0 +1,81 @@
+// A case: a short sequence of calls, described without memory. case_line.hpp gives its text form.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "stridecheck/core/call.hpp"
+
+namespace stridecheck {
+
+struct Operand {
+  std::string_view name;  ///< From the op table, or "out".
+  DType dtype = DType::f32;
+  Dims shape;
+  Dims strides;
+  Index offset = 0;  ///< Elements from the start of its storage, a 64-byte boundary, to its lowest address.
+  std::string storage;  ///< Operands that name the same storage share it. Empty for storage of its own.
+
+  Reach reach() const { return reach_of(shape, strides); }
+  View view_at(void* element_zero) const { return {element_zero, dtype, shape, strides}; }
+};
+
+Operand dense_operand(std::string_view name, DType dtype, const Dims& shape);
+
+/// Whether the two are one view of one storage.
+bool are_aliases(const Operand& a, const Operand& b);
+
+/// What the inputs hold. docs/case-line.md describes each.
+enum class Data : std::uint8_t { normal, positive, ramp, bits, special, range, every, traps };
+
+inline constexpr std::array<std::string_view, 8> data_names{"normal",  "positive", "ramp",  "bits",
+                                                            "special", "range",    "every", "traps"};
+
+/// The side of each storage that lies against an inaccessible page. Canaries cover the other.
+enum class Guard : std::uint8_t { end, start };
+
+inline constexpr std::array<std::string_view, 2> guard_names{"end", "start"};
+
+/// One call of a case.
+struct Step {
+  const Op* op = nullptr;
+  DType dtype = DType::f32;
+  std::vector<Operand> inputs;  ///< In the table's order.
+  std::vector<Operand> outputs;
+  Attributes attributes;
+  Data data = Data::normal;
+  std::uint64_t seed = 0;
+  Guard guard = Guard::end;
+
+  /// Inputs, then outputs.
+  std::size_t operand_count() const { return inputs.size() + outputs.size(); }
+  const Operand& operand(std::size_t i) const {
+    return i < inputs.size() ? inputs[i] : outputs[i - inputs.size()];
+  }
+  Operand& operand(std::size_t i) { return i < inputs.size() ? inputs[i] : outputs[i - inputs.size()]; }
+  /// "out", "b" or "xs[2]"
+  std::string operand_name(std::size_t i) const;
+};
+
+using Case = std::vector<Step>;
+
+/// A step's Call, with the views that it borrows.
+class BoundCall {
+ public:
+  /// `addresses` holds element zero of each operand. Without it the call has layouts but no data.
+  explicit BoundCall(const Step& step, std::span<void* const> addresses = {});
+  BoundCall(const BoundCall&) = delete;
+  BoundCall& operator=(const BoundCall&) = delete;
+
+  const Call& operator*() const { return call_; }
+  const Call* operator->() const { return &call_; }
+
+ private:
+  std::vector<View> inputs_;
+  Call call_;
+};
+
+/// Gives a step that has its inputs and attributes a dense `out`.
+void add_dense_output(Step& step);
+
+}  // namespace stridecheck

@@ -1,0 +1,209 @@
+#include <set>
+
+#include "stridecheck/core/case_line.hpp"
+#include "stridecheck/core/scanner.hpp"
+#include "stridecheck/core/validate.hpp"
+
+namespace stridecheck {
+namespace {
+
+void read_value(Scanner& in, Index& value) { value = in.integer(); }
+void read_value(Scanner& in, double& value) { value = in.number().real(); }
+void read_value(Scanner& in, Scalar& value) { value = in.number(); }
+void read_value(Scanner& in, OpId& value) { value = op_named(in.word("an op")).id; }
+void read_value(Scanner& in, DType& value) { value = dtype_named(in.word("a dtype")); }
+void read_value(Scanner& in, EpsOn& value) { value = eps_on_named(in.word("variance or std")); }
+void read_value(Scanner& in, Dims& value) { value = in.list(); }
+void read_value(Scanner& in, std::optional<Dims>& value) { value = in.list(); }
+
+template <class Enum>
+Enum read_choice(Scanner& in, std::span<const std::string_view> names) {
+  const std::string_view word = in.word("a name");
+  const auto found = std::ranges::find(names, word);
+  if (found != names.end()) return static_cast<Enum>(found - names.begin());
+  std::string choices;
+  for (const std::string_view name : names) choices += fmt::format(" {}", name);
+  refuse("'{}' is not one of:{}", word, choices);
+}
+
+class StepParser {
+ public:
+  StepParser(Scanner& in, std::size_t step_number, std::size_t operands_left)
+      : in_(in), step_number_(step_number), operands_left_(operands_left) {}
+
+  Step parse() {
+    step_.op = &op_named(in_.word("an op"));
+    step_.attributes = default_attributes(*step_.op);
+    try {
+      in_.separate();
+      step_.dtype = dtype_named(in_.word("a dtype"));
+      while (!in_.at_end() && in_.peek() != ';') read_field();
+      resolve_aliases();
+      require_attributes();
+    } catch (const InputError& error) {
+      refuse("{}: {}{}{}", step_.op->name, field_, field_.empty() ? "" : ": ", error.what());
+    }
+    std::ranges::stable_sort(step_.inputs, {}, [&](const Operand& input) { return find_input(input.name); });
+    complete_output();
+    validate_layouts(*BoundCall(step_));
+    return std::move(step_);
+  }
+
+ private:
+  struct Alias {
+    std::string_view name;
+    std::string_view target;
+  };
+
+  const InputSpec* find_input(std::string_view name) const {
+    const auto& specs = step_.op->signature->inputs;
+    const auto* found = std::ranges::find(specs, name, &InputSpec::name);
+    return found == specs.end() ? nullptr : found;
+  }
+
+  void read_field() {
+    in_.separate();
+    const std::string_view name = in_.word("name=value");
+    const InputSpec* input = find_input(name);
+    const bool repeats = input != nullptr && input->arity == Arity::many;
+    if (!seen_.insert(name).second && !repeats) refuse("{} is given twice", name);
+    field_ = name;
+    in_.expect('=');
+    if (input != nullptr) {
+      read_operand(input->name, repeats);
+    } else if (name == "out") {
+      read_operand("out", false);
+    } else if (name == "data") {
+      step_.data = read_choice<Data>(in_, data_names);
+    } else if (name == "guard") {
+      step_.guard = read_choice<Guard>(in_, guard_names);
+    } else if (name == "seed") {
+      step_.seed = in_.unsigned_integer();
+    } else {
+      read_attribute(name);
+    }
+    field_ = {};
+  }
+
+  void read_attribute(std::string_view name) {
+    const Signature& signature = *step_.op->signature;
+    const auto* spec = std::ranges::find(signature.attributes, name, &AttributeSpec::name);
+    if (spec != signature.attributes.end()) {
+      std::visit([&](auto field) { read_value(in_, step_.attributes.*field); }, spec->field);
+      return;
+    }
+    std::string names;
+    for (const InputSpec& input : signature.inputs) names += fmt::format("{}, ", input.name);
+    for (const AttributeSpec& attribute : signature.attributes) names += fmt::format("{}, ", attribute.name);
+    refuse("no such operand or attribute; the names are {}out, data, seed and guard", names);
+  }
+
+  void read_operand(std::string_view name, bool repeats) {
+    Operand operand = dense_operand(name, step_.dtype, {});
+    if (in_.peek() != '[') {
+      const std::string_view word = in_.word("[shape] or another operand's name");
+      if (in_.peek() != '[') {
+        if (repeats) refuse("expected [shape], but found '{}'", word);
+        aliases_.push_back({name, word});
+        return;
+      }
+      operand.dtype = dtype_named(word);
+    } else if (name == "out") {
+      infer_out_dtype_ = true;
+    }
+    read_layout(operand);
+    add(operand, repeats && in_.accept('*') ? in_.unsigned_integer() : 1);
+  }
+
+  void read_layout(Operand& operand) {
+    operand.shape = in_.bracketed_list();
+    if (const char* fault = shape_fault(operand.shape))
+      refuse("shape {} {}", to_string(operand.shape), fault);
+    operand.strides = in_.accept(':') ? in_.bracketed_list() : row_major_strides(operand.shape);
+    if (in_.accept('+')) operand.offset = in_.integer();
+    if (operand.offset < 0 || operand.offset > max_size / 8)
+      refuse("offset {} is not 0 to 2^57", operand.offset);
+    if (in_.accept('@')) operand.storage = in_.word("a name for the storage");
+  }
+
+  void add(const Operand& operand, std::uint64_t copies) {
+    if (copies > operands_left_) refuse("a case has at most {} operands", max_case_operands);
+    operands_left_ -= copies;
+    auto& list = operand.name == "out" ? step_.outputs : step_.inputs;
+    list.insert(list.end(), copies, operand);
+  }
+
+  void resolve_aliases() {
+    // An alias may name another alias, so take first whichever has its target.
+    while (!aliases_.empty()) {
+      const auto ready =
+          std::ranges::find_if(aliases_, [&](const Alias& a) { return find_operand(a.target) != nullptr; });
+      if (ready == aliases_.end()) {
+        refuse("{}={} names no operand that has a shape", aliases_.front().name, aliases_.front().target);
+      }
+      Operand& target = *find_operand(ready->target);
+      // No written name can hold a dot.
+      if (target.storage.empty()) target.storage = fmt::format("{}.{}", target.name, step_number_);
+      Operand alias = target;
+      alias.name = ready->name;
+      add(alias, 1);
+      aliases_.erase(ready);
+    }
+  }
+
+  Operand* find_operand(std::string_view name) {
+    for (std::size_t i = 0; i < step_.operand_count(); ++i) {
+      if (step_.operand(i).name == name) return &step_.operand(i);
+    }
+    return nullptr;
+  }
+
+  void require_attributes() const {
+    for (const AttributeSpec& spec : step_.op->signature->attributes) {
+      if (spec.required && !seen_.contains(spec.name)) refuse("attribute {} is missing", spec.name);
+    }
+  }
+
+  void complete_output() {
+    if (step_.outputs.empty()) {
+      if (step_.op->signature->inputs.empty()) refuse("{}: operand out is missing", step_.op->name);
+      add_dense_output(step_);
+    } else if (infer_out_dtype_) {
+      step_.outputs.front().dtype = result_dtype(*step_.op, step_.dtype, step_.attributes);
+    }
+    const DType first = step_.operand(0).dtype;
+    if (first != step_.dtype) {
+      refuse("{}: {} is {}, but the line's dtype is {}", step_.op->name, step_.operand_name(0),
+             name_of(first), name_of(step_.dtype));
+    }
+  }
+
+  Scanner& in_;
+  std::size_t step_number_;
+  std::size_t operands_left_;
+  Step step_;
+  std::string_view field_;
+  std::set<std::string_view> seen_;
+  std::vector<Alias> aliases_;
+  bool infer_out_dtype_ = false;
+};
+
+}  // namespace
+
+CaseLine parse_case(std::string_view line) {
+  Scanner in(line);
+  CaseLine parsed;
+  std::size_t operands = 0;
+  while (true) {
+    const std::size_t left = max_case_operands - std::min(operands, max_case_operands);
+    parsed.steps.push_back(StepParser(in, parsed.steps.size(), left).parse());
+    operands += parsed.steps.back().operand_count();
+    if (!in.accept(';') || in.at_end()) break;
+    in.separate();
+  }
+  parsed.text = in.tidy();
+  if (parsed.text.ends_with(';')) parsed.text.pop_back();
+  return parsed;
+}
+
+}  // namespace stridecheck

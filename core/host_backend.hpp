@@ -1,0 +1,53 @@
+// The C++ way to write a backend that works on host memory:
+//
+//   const ScBackend* stridecheck_backend(const char* variant, ScMessage* why) {
+//     return stridecheck::export_backend<Mine>(variant, why);
+//   }
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "stridecheck/core/call.hpp"
+#include "stridecheck/core/function_ref.hpp"
+#include "stridecheck/core/plugin.h"
+
+namespace stridecheck {
+
+/// Thrown by a backend for a valid call that it does not do.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class HostBackend {
+ public:
+  virtual ~HostBackend() = default;
+
+  virtual std::string description() const = 0;
+  virtual std::uint32_t flags() const { return 0; }
+  virtual std::vector<std::string> variants() const { return {}; }
+  virtual bool supports(const Op& op, DType dtype) const = 0;
+  /// The call is not validated yet.
+  virtual void run(const Call& call, int threads) = 0;
+};
+
+/// Makes a backend, keeps it for the life of the library, and stops exceptions at the C interface.
+const ScBackend* export_backend(FunctionRef<std::unique_ptr<HostBackend>()> make, ScMessage* why) noexcept;
+
+/// A backend that has variants takes the name of one in its constructor.
+template <class Implementation>
+const ScBackend* export_backend(std::string_view variant, ScMessage* why) noexcept {
+  const auto make = [&]() -> std::unique_ptr<HostBackend> {
+    if constexpr (std::is_constructible_v<Implementation, std::string_view>) {
+      return std::make_unique<Implementation>(variant);
+    } else {
+      if (!variant.empty()) refuse("it has no variants");
+      return std::make_unique<Implementation>();
+    }
+  };
+  return export_backend(make, why);
+}
+
+}  // namespace stridecheck

@@ -1,0 +1,115 @@
+/* The backend interface. The reference, our kernels and the peers all sit behind it: a backend is a
+ * shared library that exports `stridecheck_backend`. This header is C99 and needs only DLPack's. */
+#ifndef STRIDECHECK_PLUGIN_H
+#define STRIDECHECK_PLUGIN_H
+
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-*, performance-enum-size): this is C. */
+
+#define SC_ABI_VERSION 1
+
+typedef enum {
+  SC_OK = 0,
+  SC_UNSUPPORTED = 1, /* A valid call that this backend does not do. Nothing was written. */
+  SC_INVALID = 2,     /* The call makes no sense. Nothing was written. */
+  SC_FAILED = 3
+} ScStatus;
+
+/* What a backend declares about itself. */
+enum {
+  /* An output may overlap inputs in any way. Otherwise only exact elementwise aliasing is asked. */
+  SC_ANY_OVERLAP = 1 << 0,
+  /* Where libraries disagree it gives stridecheck's own answer, and is held to that. */
+  SC_CANONICAL = 1 << 1,
+  /* Its device is emulated, so its results are labelled as such. */
+  SC_EMULATED = 1 << 2,
+  /* It is not meant to be fast, so a benchmark takes it only when asked to. */
+  SC_UNTIMED = 1 << 3,
+  /* Relaxed arithmetic. Each widens the bounds by what it explains. */
+  SC_FLUSHES_SUBNORMALS = 1 << 8,
+  SC_APPROXIMATE_DIVISION = 1 << 9,
+  SC_NARROWS_SCALARS = 1 << 10
+};
+
+/* `data` addresses element zero, at any alignment. `byte_offset` is 0. `strides`, in elements, is
+ * never null. An optional operand that is absent is not listed; a list repeats its name. */
+typedef struct {
+  const char* name;
+  DLTensor tensor;
+} ScOperand;
+
+typedef enum { SC_INTEGER, SC_REAL, SC_TEXT, SC_LIST } ScAttributeKind;
+
+typedef struct {
+  const char* name;
+  ScAttributeKind kind;
+  int64_t integer;
+  double real; /* Also set for SC_INTEGER. */
+  const char* text;
+  const int64_t* list;
+  size_t list_size;
+} ScAttribute;
+
+typedef struct {
+  const char* op;
+  const ScOperand* inputs; /* In the order of docs/ops.md. */
+  size_t input_count;
+  const ScOperand* outputs;
+  size_t output_count;
+  const ScAttribute* attributes; /* All that the op has, with defaults filled in. */
+  size_t attribute_count;
+  int32_t threads; /* The most CPU threads to use; 1 or more. */
+  void* stream;    /* From create_stream, or null. */
+} ScCall;
+
+/* Where a function says why it did not return SC_OK. */
+typedef struct {
+  char text[512];
+} ScMessage;
+
+/* For memory that the host must not dereference. Transfers are ordered on the stream. */
+typedef struct {
+  /* Aligned to 64 bytes or more. Null when there is not that much. */
+  void* (*allocate)(void* context, size_t bytes);
+  void (*release)(void* context, void* memory);
+  ScStatus (*upload)(void* context, void* to, const void* from, size_t bytes, void* stream, ScMessage* why);
+  ScStatus (*download)(void* context, void* to, const void* from, size_t bytes, void* stream, ScMessage* why);
+  /* The next three may be null, where every function finishes before it returns. */
+  void* (*create_stream)(void* context);
+  void (*destroy_stream)(void* context, void* stream);
+  ScStatus (*synchronize)(void* context, void* stream, ScMessage* why);
+} ScDeviceApi;
+
+typedef struct {
+  uint32_t abi_version; /* SC_ABI_VERSION. First in every version. */
+  uint32_t flags;
+  const char* description;     /* One line: library, version, instruction set. */
+  const char* const* variants; /* Null, or a null-terminated list of what the entry point accepts. */
+  DLDevice device;
+  void* context; /* Handed back to every function. */
+  /* Nonzero if it does this op on this dtype, for some layouts at least. */
+  int (*supports)(void* context, const char* op, DLDataType dtype);
+  ScStatus (*run)(void* context, const ScCall* call, ScMessage* why);
+  /* Null for a backend that works on host memory. */
+  const ScDeviceApi* device_api;
+} ScBackend;
+
+/* The entry point. `variant` is what follows the colon in `--backend name:variant`, or "". The
+ * result must stay valid while the library is loaded. On failure: null, and the reason in `why`. */
+__attribute__((visibility("default"))) const ScBackend* stridecheck_backend(const char* variant,
+                                                                            ScMessage* why);
+
+/* NOLINTEND(modernize-*, performance-enum-size) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* STRIDECHECK_PLUGIN_H */

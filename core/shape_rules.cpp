@@ -1,0 +1,157 @@
+#include "stridecheck/core/shape_rules.hpp"
+
+#include "stridecheck/core/call.hpp"
+
+namespace stridecheck {
+namespace {
+
+/// `list` is the attribute that holds the axis, for the message.
+int checked_axis(const Call& call, Index axis, std::string_view list = {}) {
+  const View& x = call.inputs.front();
+  if (axis < -x.rank() || axis >= x.rank()) {
+    refuse("{}: axis {}{}{} is out of range for {} of shape {}", call.op->name, axis,
+           list.empty() ? "" : " in ", list, call.input_name(0), to_string(x.shape));
+  }
+  return from_front(axis, x.rank());
+}
+
+Dims distinct_axes(const Call& call, const Dims& axes, std::string_view list) {
+  Dims resolved;
+  for (const Index axis : axes) {
+    const int front = checked_axis(call, axis, list);
+    if (std::ranges::find(resolved, front) != resolved.end()) {
+      refuse("{}: {}={} names axis {} of {} twice", call.op->name, list, comma_separated(axes), front,
+             call.input_name(0));
+    }
+    resolved.push_back(front);
+  }
+  return resolved;
+}
+
+void require_one_per_axis(const Call& call, const Dims& values, std::string_view list) {
+  const View& x = call.inputs.front();
+  if (values.size() != x.rank()) {
+    refuse("{}: {}={} has {} entries, but x of shape {} has {} axes", call.op->name, list,
+           comma_separated(values), values.size(), to_string(x.shape), x.rank());
+  }
+}
+
+[[noreturn]] void refuse_broadcast(const Call& call) {
+  const bool has_axis = call.op->family() == Family::binary && call.attributes.axis != -1;
+  refuse("{}: a of shape {} and b of shape {} do not broadcast{}", call.op->name,
+         to_string(call.inputs[0].shape), to_string(call.inputs[1].shape),
+         has_axis ? fmt::format(" at axis {}", call.attributes.axis) : "");
+}
+
+}  // namespace
+
+int first_aligned_axis(const Call& call, int input_rank, int rank) {
+  const bool placed = call.op->family() == Family::binary && call.attributes.axis != -1 && input_rank < rank;
+  return placed ? static_cast<int>(call.attributes.axis) : rank - input_rank;
+}
+
+namespace shape_rule {
+
+Dims same(const Call& call) { return call.inputs.front().shape; }
+
+Dims broadcast(const Call& call) {
+  int rank = 0;
+  for (const View& input : call.inputs) rank = std::max(rank, input.rank());
+  Dims result = Dims::filled(rank, 1);
+  for (const View& input : call.inputs) {
+    const int first = first_aligned_axis(call, input.rank(), rank);
+    for (int axis = 0; axis < input.rank(); ++axis) {
+      const Index extent = input.shape[axis];
+      if (extent == 1) continue;
+      if (first + axis >= rank) refuse_broadcast(call);
+      Index& merged = result[first + axis];
+      if (merged != 1 && merged != extent) refuse_broadcast(call);
+      merged = extent;
+    }
+  }
+  return result;
+}
+
+Dims binary(const Call& call) {
+  const View& a = call.inputs[0];
+  const View& b = call.inputs[1];
+  const Index axis = call.attributes.axis;
+  const Index last = a.rank() == b.rank() ? 0 : std::max(a.rank(), b.rank());
+  if (axis < -1 || axis > last) {
+    refuse("{}: axis {} is out of range for a of shape {} and b of shape {}; it must be -1 to {}",
+           call.op->name, axis, to_string(a.shape), to_string(b.shape), last);
+  }
+  return broadcast(call);
+}
+
+Dims permute(const Call& call) {
+  require_one_per_axis(call, call.attributes.order, "order");
+  Dims result = distinct_axes(call, call.attributes.order, "order");
+  for (Index& entry : result) entry = call.inputs.front().shape[static_cast<int>(entry)];
+  return result;
+}
+
+Dims reshape(const Call& call) {
+  const View& x = call.inputs.front();
+  Dims result = call.attributes.shape;
+  const auto refuse_shape = [&](std::string_view reason) {
+    refuse("reshape: x of shape {} ({} elements) cannot take shape={}: {}", to_string(x.shape), x.count(),
+           comma_separated(call.attributes.shape), reason);
+  };
+  Index* inferred = nullptr;
+  Index known = 1;
+  for (Index& extent : result) {
+    if (extent < -1) refuse_shape("an extent is negative");
+    if (extent == -1 && inferred != nullptr) refuse_shape("only one extent may be -1");
+    if (extent == -1) {
+      inferred = &extent;
+    } else if (__builtin_mul_overflow(known, extent, &known)) {
+      refuse_shape("its size overflows");
+    }
+  }
+  if (inferred != nullptr) {
+    if (known == 0) refuse_shape("-1 is ambiguous beside an extent of 0");
+    *inferred = x.count() / known;
+    known *= *inferred;
+  }
+  if (known != x.count()) refuse_shape("the element counts differ");
+  return result;
+}
+
+Dims tile(const Call& call) {
+  const Dims& repeats = call.attributes.repeats;
+  require_one_per_axis(call, repeats, "repeats");
+  Dims result = call.inputs.front().shape;
+  for (int axis = 0; axis < result.size(); ++axis) {
+    if (repeats[axis] < 0) refuse("tile: repeats={} has a negative count", comma_separated(repeats));
+    if (__builtin_mul_overflow(result[axis], repeats[axis], &result[axis])) {
+      refuse("tile: x of shape {} with repeats={} overflows", to_string(call.inputs.front().shape),
+             comma_separated(repeats));
+    }
+  }
+  return result;
+}
+
+Dims cat(const Call& call) {
+  const int along = checked_axis(call, call.attributes.axis);
+  Dims result = call.inputs.front().shape;
+  for (std::size_t i = 1; i < call.inputs.size(); ++i) {
+    const Dims& shape = call.inputs[i].shape;
+    if (shape.size() != result.size()) {
+      refuse("cat: xs[{}] has shape {}, but xs[0] has rank {}", i, to_string(shape), result.size());
+    }
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if (axis != along && shape[axis] != result[axis]) {
+        refuse("cat: xs[{}] has shape {}, but axis {} of xs[0] is {}", i, to_string(shape), axis,
+               result[axis]);
+      }
+    }
+    if (__builtin_add_overflow(result[along], shape[along], &result[along])) {
+      refuse("cat: axis {} overflows at xs[{}] of shape {}", along, i, to_string(shape));
+    }
+  }
+  return result;
+}
+
+}  // namespace shape_rule
+}  // namespace stridecheck

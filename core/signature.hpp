@@ -1,0 +1,75 @@
+// What ops of one family have in common: operands, attributes and the shape rule.
+#pragma once
+
+#include "stridecheck/core/attributes.hpp"
+#include "stridecheck/core/shape_rules.hpp"
+
+namespace stridecheck {
+
+enum class Family : std::uint8_t {
+  binary,
+  scalar,
+  fused,
+  unary,
+  copy,
+  cast,
+  fill,
+  permute,
+  reshape,
+  tile,
+  cat,
+};
+
+enum class Arity : std::uint8_t { one, optional, many };
+
+struct InputSpec {
+  std::string_view name;
+  Arity arity = Arity::one;
+};
+
+struct Signature {
+  Family family;
+  InlineVector<InputSpec, 3> inputs;
+  InlineVector<AttributeSpec, 3> attributes;
+  /// The shape of the result. Refuses operands and attributes that do not fit together.
+  Dims (*result_shape)(const Call&);
+  /// `out` may be any shape that the inputs broadcast to.
+  bool broadcasts_to_out = false;
+  Index default_axis = -1;
+};
+
+namespace attribute {
+inline constexpr AttributeSpec axis{"axis", &Attributes::axis};
+inline constexpr AttributeSpec value{"value", &Attributes::value, true};
+inline constexpr AttributeSpec outer{"outer", &Attributes::outer, true};
+inline constexpr AttributeSpec inner{"inner", &Attributes::inner, true};
+inline constexpr AttributeSpec to{"to", &Attributes::to, true};
+inline constexpr AttributeSpec order{"order", &Attributes::order, true};
+inline constexpr AttributeSpec shape{"shape", &Attributes::shape, true};
+inline constexpr AttributeSpec repeats{"repeats", &Attributes::repeats, true};
+}  // namespace attribute
+
+namespace signature {
+inline constexpr InputSpec a{"a"};
+inline constexpr InputSpec b{"b"};
+inline constexpr InputSpec x{"x"};
+inline constexpr InputSpec xs{"xs", Arity::many};
+
+// clang-format off
+inline constexpr Signature binary     {Family::binary,  {a, b}, {attribute::axis}, shape_rule::binary};
+inline constexpr Signature scalar     {Family::scalar,  {x},    {attribute::value}, shape_rule::same};
+inline constexpr Signature fused      {Family::fused,   {a, b}, {}, shape_rule::broadcast, true};
+inline constexpr Signature fuse_binary{Family::fused,   {a, b}, {attribute::outer, attribute::inner}, shape_rule::broadcast, true};
+inline constexpr Signature fuse_unary {Family::fused,   {x},    {attribute::outer, attribute::inner}, shape_rule::same, true};
+inline constexpr Signature unary      {Family::unary,   {x},    {}, shape_rule::same};
+inline constexpr Signature copy       {Family::copy,    {x},    {}, shape_rule::same, true};
+inline constexpr Signature cast       {Family::cast,    {x},    {attribute::to}, shape_rule::same};
+inline constexpr Signature fill       {Family::fill,    {},     {attribute::value}, shape_rule::broadcast, true};
+inline constexpr Signature permute    {Family::permute, {x},    {attribute::order}, shape_rule::permute};
+inline constexpr Signature reshape    {Family::reshape, {x},    {attribute::shape}, shape_rule::reshape};
+inline constexpr Signature tile       {Family::tile,    {x},    {attribute::repeats}, shape_rule::tile};
+inline constexpr Signature cat        {Family::cat,     {xs},   {attribute::axis}, shape_rule::cat, false, 0};
+// clang-format on
+}  // namespace signature
+
+}  // namespace stridecheck

@@ -1,0 +1,85 @@
+#include "stridecheck/core/validate.hpp"
+
+#include <gmock/gmock.h>
+
+#include "stridecheck/core/case_line.hpp"
+
+namespace stridecheck {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+TEST(Validate, InfersShapes) {
+  const std::initializer_list<std::pair<const char*, Dims>> shapes{
+      {"add f32 a=[2,3,4,5] b=[3,4] axis=1", {2, 3, 4, 5}},
+      {"add f32 a=[2,3,4,5] b=[2,1] axis=0", {2, 3, 4, 5}},
+      {"add f32 a=[3,4] b=[2,3,4,5] axis=1", {2, 3, 4, 5}},
+      {"add f32 a=[2,1,4] b=[3,1] axis=1", {2, 3, 4}},
+      {"add f32 a=[2,3,4] b=[4,1] axis=2", {2, 3, 4}},
+      {"add f32 a=[0,1] b=[5]", {0, 5}},
+      {"permute f32 x=[2,3,4] order=2,0,-2", {4, 2, 3}},
+      {"reshape f32 x=[2,3,4] shape=4,-1", {4, 6}},
+      {"reshape f32 x=[1,1] shape=[]", {}},
+      {"tile f32 x=[2,3] repeats=2,0", {4, 0}},
+      {"cat f32 xs=[2,3] xs=[4,3]", {6, 3}},
+      {"cat f32 xs=[2,3] xs=[2,0] xs=[2,1] axis=-1", {2, 4}},
+  };
+  for (const auto& [line, shape] : shapes)
+    EXPECT_EQ(parse_case(line).steps[0].outputs[0].shape, shape) << line;
+}
+
+TEST(Validate, ErrorsNameTheOpTheOperandAndTheValues) {
+  const std::initializer_list<std::pair<const char*, const char*>> errors{
+      {"add f32 a=[2,3,4,5] b=[5,1]", "add: a of shape [2,3,4,5] and b of shape [5,1] do not broadcast"},
+      {"add f32 a=[2,3,4] b=[4,2] axis=2", "do not broadcast at axis 2"},
+      {"add f32 a=[2,3] b=[2,3] axis=1", "add: axis 1 is out of range"},
+      {"add f32 a=[2,3] b=[3] axis=-2", "add: axis -2 is out of range"},
+      {"add f32 a=[3] b=[3] out=[1,3]", "add: out has shape [1,3], but the result has shape [3]"},
+      {"add f32 a=[1073741824,1]:[0,0] b=[4294967296]:[0]",
+       "add: out of shape [1073741824,4294967296] overflows"},
+      {"add_mul f32 out=[3] a=[2,3] b=[3]",
+       "add_mul: a of shape [2,3] does not broadcast to out of shape [3]"},
+      {"neg f32 x=[2,3] out=[2,3]:[0,1]", "neg: out with shape [2,3] and strides [0,1] overlaps itself"},
+      {"neg f32 x=[4,3] out=[4,3]:[2,3]", "overlaps itself"},
+      {"neg f32 x=[2] out=f64[2]", "neg: out is f64, but the result is f32"},
+      {"exp i32 x=[2]", "exp: x is i32, but exp takes only f16"},
+      {"fuse_unary i8 x=[2] outer=add inner=sqrt", "fuse_unary: x is i8, but sqrt takes only"},
+      {"fuse_binary f32 a=[2] b=[2] outer=neg inner=add", "fuse_binary: outer=neg"},
+      {"fuse_binary f32 a=[2] b=[2] outer=add inner=neg", "fuse_binary: inner=neg"},
+      {"div_scalar i32 x=[2] value=0", "div_scalar: value=0"},
+      {"add_scalar i8 x=[2] value=128", "add_scalar: value=128 does not fit i8"},
+      {"fill i32 out=[2] value=2.5", "fill: value=2.5 does not fit i32"},
+      {"fill i64 out=[2] value=-9223372036854775809", "does not fit i64"},
+      {"permute f32 x=[2,3] order=1,-1", "permute: order=1,-1 names axis 1 of x twice"},
+      {"permute f32 x=[2,3] order=0,2", "permute: axis 2 in order is out of range for x of shape [2,3]"},
+      {"permute f32 x=[2,3] order=0", "permute: order=0 has 1 entries"},
+      {"reshape f32 x=[2,3] shape=4,-1", "reshape: x of shape [2,3] (6 elements) cannot take shape=4,-1"},
+      {"reshape f32 x=[2,3] shape=-1,-1", "only one extent may be -1"},
+      {"reshape f32 x=[0] shape=0,-1", "ambiguous"},
+      {"tile f32 x=[2] repeats=-1", "tile: repeats=-1 has a negative count"},
+      {"tile f32 x=[4] repeats=4611686018427387904", "overflows"},
+      {"cat f32 xs=[7,1] xs=[7,2] xs=[8,5] axis=1", "cat: xs[2] has shape [8,5], but axis 0 of xs[0] is 7"},
+      {"cat f32 xs=[2] xs=[2,1]", "cat: xs[1] has shape [2,1], but xs[0] has rank 1"},
+      {"cat f32 xs=[]", "cat: axis 0 is out of range for xs[0] of shape []"},
+  };
+  for (const auto& error : errors) {
+    EXPECT_THAT([&] { parse_case(error.first); }, ThrowsMessage<InputError>(HasSubstr(error.second)))
+        << error.first;
+  }
+}
+
+TEST(Validate, WantsDataUnlessAnOperandIsEmpty) {
+  float value = 0;
+  const View null = dense_view(nullptr, DType::f32, {1});
+  EXPECT_THAT(
+      [&] { validate(Call(OpId::neg, dense_view(&value, DType::f32, {1}), {&null, 1})); },
+      ThrowsMessage<InputError>(HasSubstr("neg: x with shape [1] and strides [1] has a null data pointer")));
+  const View empty = dense_view(nullptr, DType::f32, {0});
+  EXPECT_NO_THROW(validate(Call(OpId::neg, empty, {&empty, 1})));
+  EXPECT_THAT([&] { validate(Call(OpId::add, empty, {&empty, 1})); },
+              ThrowsMessage<InputError>(HasSubstr("expected 2 inputs")));
+}
+
+}  // namespace
+}  // namespace stridecheck

@@ -1,0 +1,172 @@
+#include "stridecheck/core/validate.hpp"
+
+#include <bit>
+
+#include "stridecheck/core/overlap.hpp"
+
+namespace stridecheck {
+namespace {
+
+const char* layout_fault(const View& view) {
+  if (view.strides.size() != view.rank()) return "needs one stride for each axis";
+  if (const char* fault = shape_fault(view.shape)) return fault;
+  const Index most = max_size / view.element_bytes();
+  Index span = 1;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const Index stride = view.strides[axis];
+    Index distance = 0;
+    if (stride < -most || stride > most ||
+        __builtin_mul_overflow(std::abs(stride), std::max<Index>(view.shape[axis] - 1, 0), &distance) ||
+        distance > most - span) {
+      return "overflows: it spans more than 2^60 bytes";
+    }
+    span += distance;
+  }
+  return nullptr;
+}
+
+[[noreturn]] void refuse_layout(const Call& call, std::string_view name, const View& view,
+                                std::string_view fault) {
+  refuse("{}: {} with shape {} and strides {} {}", call.op->name, name, to_string(view.shape),
+         to_string(view.strides), fault);
+}
+
+void check_input_count(const Call& call) {
+  const auto& specs = call.op->signature->inputs;
+  if (!specs.empty() && specs.back().arity == Arity::many) {
+    if (call.inputs.empty())
+      refuse("{}: {} is empty, but needs one tensor or more", call.op->name, specs.back().name);
+    return;
+  }
+  unsigned optional = 0;
+  for (int slot = 0; slot < specs.size(); ++slot)
+    optional |= specs[slot].arity == Arity::optional ? 1U << slot : 0;
+  if ((call.omitted & ~optional) != 0)
+    refuse("{}: an operand that is not optional is marked as omitted", call.op->name);
+  const int expected = specs.size() - std::popcount(call.omitted);
+  if (std::ssize(call.inputs) != expected) {
+    refuse("{}: expected {} inputs, but got {}", call.op->name, expected, call.inputs.size());
+  }
+}
+
+void check_dtype(const Call& call, const Op& op) {
+  if (!op.takes(call.dtype())) {
+    refuse("{}: {} is {}, but {} takes only f16, bf16, f32 and f64", call.op->name, call.input_name(0),
+           name_of(call.dtype()), op.name);
+  }
+}
+
+void check_scalar(const Call& call, std::string_view name, const Scalar& scalar) {
+  const DType dtype = call.dtype();
+  if (is_float(dtype)) return;
+  if (!scalar.is_integer() || scalar.integer() < lowest_integer(dtype) ||
+      scalar.integer() > highest_integer(dtype)) {
+    refuse("{}: {}={} does not fit {}, which holds the integers {} to {}", call.op->name, name, scalar.real(),
+           name_of(dtype), lowest_integer(dtype), highest_integer(dtype));
+  }
+}
+
+void check_formula(const Call& call) {
+  const Op& outer = op_of(call.attributes.outer);
+  const Op& inner = op_of(call.attributes.inner);
+  if (outer.family() != Family::binary) {
+    refuse("{}: outer={}, but it must be add, sub, mul or div", call.op->name, outer.name);
+  }
+  const bool unary = call.inputs.size() == 1;
+  if (inner.family() != (unary ? Family::unary : Family::binary)) {
+    refuse("{}: inner={}, but it must be {}", call.op->name, inner.name,
+           unary ? "a unary op, such as neg" : "add, sub, mul or div");
+  }
+  check_dtype(call, inner);
+}
+
+void check_attributes(const Call& call) {
+  for (const AttributeSpec& spec : call.op->signature->attributes) {
+    if (const auto* field = std::get_if<Scalar Attributes::*>(&spec.field)) {
+      check_scalar(call, spec.name, call.attributes.**field);
+    }
+  }
+  if (call.op->family() == Family::fused && !call.op->outer) check_formula(call);
+  if (call.op->id == OpId::div_scalar && !is_float(call.dtype()) && call.attributes.value.integer() == 0) {
+    refuse("div_scalar: value=0 would divide x of {} by zero", name_of(call.dtype()));
+  }
+}
+
+bool broadcasts_to(const Dims& shape, const Dims& target) {
+  const int first = target.size() - shape.size();
+  if (first < 0) return false;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 1 && shape[axis] != target[first + axis]) return false;
+  }
+  return true;
+}
+
+void check_out(const Call& call, const Dims& result) {
+  const View& out = call.out;
+  if (const char* fault = layout_fault(out)) refuse_layout(call, "out", out, fault);
+  const DType dtype = result_dtype(*call.op, call.dtype(), call.attributes);
+  if (out.dtype != dtype)
+    refuse("{}: out is {}, but the result is {}", call.op->name, name_of(out.dtype), name_of(dtype));
+
+  if (call.op->signature->broadcasts_to_out) {
+    for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+      if (!broadcasts_to(call.inputs[i].shape, out.shape)) {
+        refuse("{}: {} of shape {} does not broadcast to out of shape {}", call.op->name, call.input_name(i),
+               to_string(call.inputs[i].shape), to_string(out.shape));
+      }
+    }
+  } else if (out.shape != result) {
+    refuse("{}: out has shape {}, but the result has shape {}", call.op->name, to_string(out.shape),
+           to_string(result));
+  }
+
+  const Overlap overlap = self_overlap(out.shape, out.strides);
+  if (overlap == Overlap::yes) refuse_layout(call, "out", out, "overlaps itself");
+  if (overlap == Overlap::unknown)
+    refuse_layout(call, "out", out, "is too tangled to prove that it never overlaps itself");
+}
+
+}  // namespace
+
+const char* shape_fault(const Dims& shape) {
+  Index count = 1;
+  for (const Index extent : shape) {
+    if (extent < 0) return "has a negative extent";
+    if (__builtin_mul_overflow(count, std::max<Index>(extent, 1), &count) || count > max_size) {
+      return "overflows: its extents multiply to more than 2^60";
+    }
+  }
+  return nullptr;
+}
+
+Dims infer_shape(const Call& call) {
+  check_input_count(call);
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    const View& input = call.inputs[i];
+    if (const char* fault = layout_fault(input)) refuse_layout(call, call.input_name(i), input, fault);
+    if (input.dtype != call.dtype()) {
+      refuse("{}: {} is {}, but {} is {}", call.op->name, call.input_name(i), name_of(input.dtype),
+             call.input_name(0), name_of(call.dtype()));
+    }
+  }
+  check_dtype(call, *call.op);
+  check_attributes(call);
+  const Dims result = call.op->signature->result_shape(call);
+  if (const char* fault = shape_fault(result))
+    refuse("{}: out of shape {} {}", call.op->name, to_string(result), fault);
+  return result;
+}
+
+void validate_layouts(const Call& call) { check_out(call, infer_shape(call)); }
+
+void validate(const Call& call) {
+  validate_layouts(call);
+  const auto lacks_data = [](const View& view) { return view.data == nullptr && view.count() > 0; };
+  if (lacks_data(call.out)) refuse_layout(call, "out", call.out, "has a null data pointer");
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    if (lacks_data(call.inputs[i]))
+      refuse_layout(call, call.input_name(i), call.inputs[i], "has a null data pointer");
+  }
+}
+
+}  // namespace stridecheck

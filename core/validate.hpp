@@ -1,0 +1,21 @@
+// Validation reads no tensor data. Each function throws an InputError that names the op, the
+// operand and the values.
+#pragma once
+
+#include "stridecheck/core/call.hpp"
+
+namespace stridecheck {
+
+/// What is wrong with a shape, or null. A shape that passes is safe to multiply out.
+const char* shape_fault(const Dims& shape);
+
+/// Checks the inputs and attributes, and returns the shape of the result. Of `out` it reads the
+/// dtype alone, and that only where there is no input.
+Dims infer_shape(const Call& call);
+
+/// Checks everything but the data pointers.
+void validate_layouts(const Call& call);
+
+void validate(const Call& call);
+
+}  // namespace stridecheck
