@@ -1,0 +1,40 @@
+#include "stridecheck/reference/expected.hpp"
+
+namespace stridecheck::reference {
+namespace {
+
+bool accepts(const Range& range, DType dtype, double got) {
+  return range.holds(got) || Range{round_to(dtype, range.low), round_to(dtype, range.high)}.holds(got);
+}
+
+}  // namespace
+
+Fit fit_of(const Expected& expected, DType dtype, Bits got) {
+  if (expected.may_be_anything) return Fit::tight;
+  if (expected.bits) return got == *expected.bits ? Fit::tight : Fit::outside;
+  const double value = float_value(dtype, got);
+  if (std::isnan(value)) return expected.may_be_nan ? Fit::tight : Fit::outside;
+  if (std::isinf(value) && (value > 0 ? expected.may_be_plus_infinity : expected.may_be_minus_infinity))
+    return Fit::tight;
+  if (accepts(expected.tight, dtype, value)) return Fit::tight;
+  return accepts(expected.sound, dtype, value) ? Fit::sound : Fit::outside;
+}
+
+double share_of_bound(const Expected& expected, DType dtype, Bits got) {
+  if (expected.bits || expected.may_be_anything || !expected.has_error_bound) return 0;
+  const double value = float_value(dtype, got);
+  const FloatFormat format = format_of(dtype);
+  if (!std::isfinite(value)) return 0;
+  const double last_rounding = power_of_two(format.exponent_of(value)) * format.unit_roundoff();
+  const double error = std::abs(value - expected.value) - last_rounding;
+  const double bound =
+      value > expected.value ? expected.tight.high - expected.value : expected.value - expected.tight.low;
+  return error > 0 && bound > 0 && std::isfinite(error) ? error / bound : 0;
+}
+
+bool is_informative(const Expected& expected, DType dtype) {
+  if (expected.may_be_anything) return false;
+  return expected.bits || round_to(dtype, expected.value) == 0 || !accepts(expected.sound, dtype, 0);
+}
+
+}  // namespace stridecheck::reference

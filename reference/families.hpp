@@ -1,0 +1,11 @@
+// evaluate(), for each group of ops.
+#pragma once
+
+#include "stridecheck/reference/reference.hpp"
+
+namespace stridecheck::reference {
+
+void evaluate_elementwise(const Call& call, Rules rules, Sink sink, Part part);
+void evaluate_layout(const Call& call, Sink sink, Part part);
+
+}  // namespace stridecheck::reference

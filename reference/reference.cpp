@@ -1,0 +1,33 @@
+#include "stridecheck/reference/reference.hpp"
+
+#include <vector>
+
+#include "stridecheck/core/validate.hpp"
+#include "stridecheck/reference/families.hpp"
+#include "stridecheck/reference/indexing.hpp"
+
+namespace stridecheck::reference {
+
+void evaluate(const Call& call, Rules rules, Sink sink, Part part) {
+  if (call.out.count() == 0) return;
+  if (is_elementwise(*call.op)) {
+    evaluate_elementwise(call, rules, sink, part);
+  } else {
+    evaluate_layout(call, sink, part);
+  }
+}
+
+void run(const Call& call) {
+  validate(call);
+  const View& out = call.out;
+  std::vector<std::byte> answers(static_cast<std::size_t>(out.count() * out.element_bytes()));
+  const auto answer_at = [&](Index position) { return answers.data() + position * out.element_bytes(); };
+  evaluate(call, {SC_CANONICAL}, [&](Index position, const Expected& expected) {
+    store_bits(answer_at(position), out.dtype, expected.answer(out.dtype));
+  });
+  for_each_index(out.shape, {}, [&](Index position, const Dims& index) {
+    store_bits(address_of(out, index), out.dtype, load_bits(answer_at(position), out.dtype));
+  });
+}
+
+}  // namespace stridecheck::reference

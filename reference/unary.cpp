@@ -1,0 +1,105 @@
+// The unary float ops. Errors are in units of u, the compute type's unit roundoff; one ULP is at
+// most 2u of the value. Library functions get OpenCL's limits: exp 3 ULP, tanh 5, erf 16, sqrt 3,
+// and 2.5 for a division inside a formula.
+#include <numbers>
+
+#include "stridecheck/reference/arithmetic.hpp"
+
+namespace stridecheck::reference {
+namespace {
+
+template <class Wide>
+class Unary {
+ public:
+  Unary(DType dtype, Rules rules)
+      : u_(format_of(compute_type(dtype)).unit_roundoff()),
+        subnormal_(format_of(compute_type(dtype)).smallest_subnormal()),
+        normal_(format_of(compute_type(dtype)).smallest_normal()),
+        rules_(rules) {}
+
+  Expected sqrt(Wide x) const {
+    const Wide root = std::sqrt(x);
+    Expected expected = Expected::around<Wide>(root, 6 * u_ * root, 0);
+    // In f64 the wide root is rounded twice, and this one only once.
+    expected.admit(std::sqrt(static_cast<double>(x)));
+    return expected;
+  }
+
+  Expected exp(Wide x) const {
+    const Wide power = std::exp(x);
+    return within(power, 6 * u_ * power + 3 * subnormal_);
+  }
+
+  Expected sigmoid(Wide x) const {
+    const Wide gate = logistic(x);
+    return within(gate, logistic_error(gate));
+  }
+
+  Expected silu(Wide x) const {
+    const Wide gate = logistic(x);
+    return gated(x, gate, logistic_error(gate), 1024);
+  }
+
+  /// The usual formula is x/2 * (1 + erf(z)). Rounding z costs at most 2u*z*erf'(z), which is under u.
+  Expected gelu(Wide x) const {
+    const Wide gate = std::erfc(-x / std::numbers::sqrt2_v<Wide>) / 2;
+    const Wide erf = std::abs(2 * gate - 1);
+    return gated(x, gate, (std::min<Wide>(32 * erf, 16) + 1) * u_ / 2 + u_ * gate, 16);
+  }
+
+  /// The usual formula is x/2 * (1 + tanh(z)). Six roundings in z cost 6u*z*tanh'(z), under 3u.
+  Expected gelu_tanh(Wide x) const {
+    const Wide z = std::sqrt(2 / std::numbers::pi_v<Wide>) * (x + static_cast<Wide>(0.044715L) * x * x * x);
+    const Wide gate = logistic(2 * z);
+    const Wide tanh = std::abs(2 * gate - 1);
+    // x * sigmoid(2z) is as usual, and less exact where the gate nears 1.
+    return gated(x, gate, (std::min<Wide>(10 * tanh, 5) + 3) * u_ / 2 + logistic_error(gate), 16);
+  }
+
+ private:
+  static Wide logistic(Wide x) { return 1 / (1 + std::exp(-x)); }
+
+  /// 1 / (1 + exp(-x)): 6u, u and 5u. It gives 0 where exp overflows, below the smallest normal.
+  Wide logistic_error(Wide gate) const { return 12 * u_ * gate + normal_; }
+
+  /// x * gate. Below -saturation every formula's gate is 0, so the error does not grow with x.
+  Expected gated(Wide x, Wide gate, Wide gate_error, Wide saturation) const {
+    if (x == -INFINITY) {
+      Expected expected = Expected::exactly(0);
+      expected.may_be_nan = !rules_.canonical();
+      return expected;
+    }
+    const Wide product = x * gate;
+    return within(product,
+                  std::abs(std::max(x, -saturation)) * gate_error + u_ * std::abs(product) + subnormal_);
+  }
+
+  static Expected within(Wide value, Wide error) { return Expected::around(value, error, error); }
+
+  Wide u_;
+  Wide subnormal_;
+  Wide normal_;
+  Rules rules_;
+};
+
+}  // namespace
+
+Expected float_unary(OpId op, DType dtype, double x, Rules rules) {
+  return in_wide_type(dtype, [&]<class Wide>(Wide) {
+    const Unary<Wide> unary(dtype, rules);
+    switch (op) {
+      case OpId::neg: return Expected::exactly(-x);
+      case OpId::square: return Expected::exactly(x * x);
+      case OpId::relu: return Expected::exactly(x < 0 ? 0 : x);
+      case OpId::sqrt: return unary.sqrt(x);
+      case OpId::exp: return unary.exp(x);
+      case OpId::sigmoid: return unary.sigmoid(x);
+      case OpId::silu: return unary.silu(x);
+      case OpId::gelu: return unary.gelu(x);
+      case OpId::gelu_tanh: return unary.gelu_tanh(x);
+      default: throw std::logic_error(fmt::format("the reference lacks {}", name_of(op)));
+    }
+  });
+}
+
+}  // namespace stridecheck::reference
