@@ -1,0 +1,5 @@
+add_subdirectory(plan)
+add_subdirectory(cpu)
+if(STRIDECHECK_PEERS)
+  add_subdirectory(peers)
+endif()

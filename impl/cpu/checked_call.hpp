@@ -1,0 +1,13 @@
+#pragma once
+
+#include "stridecheck/core/call.hpp"
+#include "stridecheck/core/function_ref.hpp"
+#include "stridecheck/impl/cpu/options.hpp"
+
+namespace stridecheck::cpu {
+
+/// Validates a call and, unless its output is empty, hands it to `work` with a copy in place of
+/// each input that the output would overwrite.
+void with_checked_call(const Call& call, const Options& options, FunctionRef<void(const Call&)> work);
+
+}  // namespace stridecheck::cpu

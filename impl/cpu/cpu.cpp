@@ -1,0 +1,18 @@
+#include "stridecheck/impl/cpu/cpu.hpp"
+
+#include "stridecheck/impl/cpu/checked_call.hpp"
+#include "stridecheck/impl/cpu/families.hpp"
+
+namespace stridecheck::cpu {
+
+void run(const Call& call, const Options& options) {
+  with_checked_call(call, options, [&](const Call& safe) {
+    switch (safe.op->family()) {
+      case Family::reshape: reshape(safe.out, safe.inputs.front(), options); break;
+      case Family::cat: cat(safe, options); break;
+      default: elementwise(safe, options);
+    }
+  });
+}
+
+}  // namespace stridecheck::cpu

@@ -1,0 +1,27 @@
+// The strided engine. It walks a tiling, stages awkward operands through scratch, and hands
+// contiguous spans to a kernel.
+#pragma once
+
+#include "stridecheck/impl/cpu/options.hpp"
+#include "stridecheck/impl/cpu/span_kernel.hpp"
+
+namespace stridecheck::cpu {
+
+enum class Stores : std::uint8_t { by_size, cached, streamed };
+
+/// The nest's operands must not overlap its output, unless exactly.
+void apply(const plan::LoopNest& nest, const SpanKernel& kernel, const Options& options,
+           Stores stores = Stores::by_size);
+
+/// For a nest of two operands with one element size.
+void copy(const plan::LoopNest& nest, const Options& options, Stores stores = Stores::by_size);
+
+/// For views of one shape. It casts where their dtypes differ.
+void copy(const View& to, const View& from, const Options& options, Stores stores = Stores::by_size);
+
+/// How to write an output as part of a job with this much traffic in all.
+inline Stores stores_for(Index traffic_bytes, const Options& options) {
+  return traffic_bytes > options.tuning.streaming_bytes ? Stores::streamed : Stores::cached;
+}
+
+}  // namespace stridecheck::cpu

@@ -1,0 +1,14 @@
+// Each takes a valid call with an output that is not empty and that overwrites no input early.
+#pragma once
+
+#include "stridecheck/core/call.hpp"
+#include "stridecheck/impl/cpu/options.hpp"
+
+namespace stridecheck::cpu {
+
+/// Also permute and tile, which are copies with other strides.
+void elementwise(const Call& call, const Options& options);
+void reshape(const View& out, const View& x, const Options& options);
+void cat(const Call& call, const Options& options);
+
+}  // namespace stridecheck::cpu

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "stridecheck/impl/plan/tiling.hpp"
+
+namespace stridecheck::cpu {
+
+/// Best first.
+enum class InstructionSet : std::uint8_t { avx512, avx2, sse4, neon, baseline };
+
+inline constexpr std::array<std::string_view, 5> instruction_set_names{"avx512", "avx2", "sse4", "neon",
+                                                                       "baseline"};
+
+constexpr std::string_view name_of(InstructionSet set) {
+  return instruction_set_names[static_cast<int>(set)];
+}
+
+/// Those that were built and that this CPU has, best first.
+const std::vector<InstructionSet>& available_instruction_sets();
+
+/// Sizes at which the kernels change method.
+struct Tuning {
+  plan::TileLimits tiles;
+  Index bytes_per_thread = Index{256} << 10;  ///< Waking a thread costs about as long as this much traffic.
+  Index streaming_bytes = Index{24} << 20;    ///< Past this much traffic the output will not stay cached.
+
+  /// So small that small tensors take the paths of large ones. For tests.
+  static constexpr Tuning tiny() { return {{4096, 256, 512, 128, 32}, 64, 256}; }
+};
+
+struct Options {
+  int threads = 0;  ///< The most to use; 0 for OpenMP's default.
+  InstructionSet instruction_set = available_instruction_sets().front();
+  Tuning tuning = {};
+};
+
+}  // namespace stridecheck::cpu

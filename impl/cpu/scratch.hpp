@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+
+#include "stridecheck/core/dims.hpp"
+
+namespace stridecheck::cpu {
+
+inline constexpr Index cache_line_bytes = 64;
+
+/// Working memory from a fixed block that each thread allocates once. What a Scratch took is given
+/// back when it goes out of scope, so Scratch objects must nest.
+class Scratch {
+ public:
+  static constexpr Index capacity_bytes = Index{8} << 20;
+
+  Scratch() = default;
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    if (taken_ > 0) give_back();
+  }
+
+  /// Not initialised, and aligned to a cache line.
+  template <class T = std::byte>
+  T* take(Index count) {
+    return static_cast<T*>(take_bytes(count * static_cast<Index>(sizeof(T))));
+  }
+
+ private:
+  void* take_bytes(Index bytes);
+  void give_back() const;
+
+  Index taken_ = 0;
+};
+
+/// An odd number of cache lines, so that rows this far apart spread over all the sets of a cache.
+constexpr Index padded_pitch(Index row_bytes) {
+  return round_up(row_bytes, cache_line_bytes) | cache_line_bytes;
+}
+
+}  // namespace stridecheck::cpu

@@ -1,0 +1,124 @@
+// Turns each functor into a span kernel for each dtype that its op takes.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stridecheck/impl/cpu/simd/arithmetic.cpp"
+#include <hwy/foreach_target.h>
+
+#include "stridecheck/impl/cpu/kernels.hpp"
+#include "stridecheck/impl/cpu/scratch.hpp"
+#include "stridecheck/impl/cpu/simd/dispatch.hpp"
+#include "stridecheck/impl/cpu/simd/functors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace stridecheck::cpu::HWY_NAMESPACE {
+namespace {
+
+enum class Form : std::uint8_t { unary, binary, with_scalar, fused };
+
+/// Vectors a turn. Two keep the loop's own cost below that of its loads and stores. A long formula
+/// takes more, whose steps the compiler interleaves to hide their latency.
+template <class Function>
+constexpr Index unroll_for = Function::cost > 2 && HWY_TARGET <= HWY_AVX2 ? 4 : 2;
+
+template <DType Type>
+HWY_INLINE typename VectorsOf<Type>::V scalar_vector(const Scalar& scalar) {
+  using V = typename VectorsOf<Type>::V;
+  if constexpr (is_float(Type)) {
+    return splat<V>(scalar.real());
+  } else {
+    V v;
+    v.lanes.fill(static_cast<IntegerOf<Type>>(scalar.integer()));
+    return v;
+  }
+}
+
+template <class Function, Form Shape, DType Type>
+void run_span(const Spans& spans, const void* context) {
+  using Vectors = VectorsOf<Type>;
+  constexpr Index unroll = unroll_for<Function>;
+  const auto [out, in, count, stream, coming] = spans;
+  typename Vectors::V scalar{};
+  if constexpr (Shape == Form::with_scalar)
+    scalar = scalar_vector<Type>(*static_cast<const Scalar*>(context));
+  for (Index turn = 0; turn < count * Vectors::element_bytes; turn += unroll * Vectors::vector_bytes) {
+    if (coming[0] != nullptr) {
+      for (Index line = 0; line < unroll * Vectors::vector_bytes; line += cache_line_bytes) {
+        if constexpr (Shape == Form::fused) prefetch(coming[0] + turn + line);
+        prefetch(coming[1] + turn + line);
+        if constexpr (Shape == Form::fused || Shape == Form::binary) prefetch(coming[2] + turn + line);
+      }
+    }
+    std::array<typename Vectors::V, unroll> results;
+#pragma GCC unroll 4
+    for (Index i = 0; i < unroll; ++i) {
+      const Index at = turn + i * Vectors::vector_bytes;
+      const auto first = Vectors::read(in[0] + at);
+      if constexpr (Shape == Form::unary) {
+        results[i] = Function::of(first);
+      } else if constexpr (Shape == Form::with_scalar) {
+        results[i] = Function::of(first, scalar);
+      } else if constexpr (Shape == Form::binary) {
+        results[i] = Function::of(first, Vectors::read(in[1] + at));
+      } else {
+        results[i] = Function::of(Vectors::read(out + at), first, Vectors::read(in[1] + at));
+      }
+    }
+#pragma GCC unroll 4
+    for (Index i = 0; i < unroll; ++i) {
+      Vectors::write(results[i], out + turn + i * Vectors::vector_bytes, Shape != Form::fused && stream);
+    }
+  }
+}
+
+using Table = std::array<std::array<SpanKernel, all_dtypes.size()>, op_table.size()>;
+
+template <class Function, Form Shape, std::size_t Position = 0>
+constexpr void enter(Table& table) {
+  if constexpr (Position < all_dtypes.size()) {
+    constexpr DType dtype = all_dtypes[Position];
+    if constexpr (op_of(Function::id).takes(dtype)) {
+      for (const Op& op : op_table) {
+        const bool scalar_form = op.family() == Family::scalar && op.inner == Function::id;
+        if (Shape == Form::with_scalar ? !scalar_form : op.id != Function::id) continue;
+        table[static_cast<std::size_t>(op.id)][Position] = {
+            .run = run_span<Function, Shape, dtype>,
+            .granule = unroll_for<Function> * VectorsOf<dtype>::lanes,
+            .reads_out = Shape == Form::fused,
+            .cost = Function::cost};
+      }
+    }
+    enter<Function, Shape, Position + 1>(table);
+  }
+}
+
+template <Form Shape, class... Functions>
+constexpr void enter_all(Table& table, List<Functions...> /*functions*/) {
+  (enter<Functions, Shape>(table), ...);
+}
+
+constexpr Table make_table() {
+  Table table{};
+  enter_all<Form::unary>(table, UnaryFunctors{});
+  enter_all<Form::binary>(table, BinaryFunctors{});
+  enter_all<Form::with_scalar>(table, BinaryFunctors{});
+  enter_all<Form::fused>(table, FusedFunctors{});
+  return table;
+}
+
+SpanKernel find_arithmetic(OpId op, DType dtype) {
+  static constexpr Table table = make_table();
+  return table[static_cast<std::size_t>(op)][static_cast<std::size_t>(dtype)];
+}
+
+}  // namespace
+}  // namespace stridecheck::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stridecheck::cpu {
+
+SpanKernel arithmetic_kernel(InstructionSet set, OpId op, DType dtype) {
+  return STRIDECHECK_FOR(set, find_arithmetic)(op, dtype);
+}
+
+}  // namespace stridecheck::cpu
+#endif

@@ -1,0 +1,97 @@
+// Vectors of integers that wrap. Highway lacks integer division and some products, so these are
+// short loops of fixed length, which the compiler vectorises for each instruction set.
+#if defined(STRIDECHECK_INTEGERS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef STRIDECHECK_INTEGERS_INL
+#undef STRIDECHECK_INTEGERS_INL
+#else
+#define STRIDECHECK_INTEGERS_INL
+#endif
+
+#include "stridecheck/impl/cpu/simd/floats-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace stridecheck::cpu::HWY_NAMESPACE {
+
+template <DType Type>
+using IntegerOf = hwy::SignedFromSize<bytes_of(Type)>;
+
+template <class T>
+struct Wrapping {
+  static constexpr std::size_t size = hn::MaxLanes(hn::ScalableTag<T>());
+  /// Not narrower than int, or it would be promoted to a signed type and could overflow.
+  using Unsigned = std::common_type_t<std::make_unsigned_t<T>, unsigned>;
+
+  template <class Function>
+  static HWY_INLINE Wrapping zip(const Wrapping& a, const Wrapping& b, Function function) {
+    Wrapping result;
+    for (std::size_t i = 0; i < size; ++i) result.lanes[i] = static_cast<T>(function(a.lanes[i], b.lanes[i]));
+    return result;
+  }
+
+  static HWY_INLINE Unsigned raw(T value) { return static_cast<std::make_unsigned_t<T>>(value); }
+
+  /// Through a float type that holds the operands exactly, where there is one, since that vectorises.
+  static HWY_INLINE T divide(T a, T b) {
+    using Exact = std::conditional_t<sizeof(T) == 8, T, std::conditional_t<sizeof(T) == 4, double, float>>;
+    const auto special = static_cast<T>(-static_cast<int>(b == 0 || b == -1));
+    const auto divisor = static_cast<T>((b & ~special) | (special & 1));
+    const auto quotient = static_cast<T>(static_cast<Exact>(a) / static_cast<Exact>(divisor));
+    return static_cast<T>((quotient & ~special) | (static_cast<T>(raw(a) * raw(b)) & special));
+  }
+
+  HWY_INLINE Wrapping operator+(const Wrapping& other) const {
+    return zip(*this, other, [](T a, T b) HWY_ATTR { return raw(a) + raw(b); });
+  }
+  HWY_INLINE Wrapping operator-(const Wrapping& other) const {
+    return zip(*this, other, [](T a, T b) HWY_ATTR { return raw(a) - raw(b); });
+  }
+  HWY_INLINE Wrapping operator*(const Wrapping& other) const {
+    return zip(*this, other, [](T a, T b) HWY_ATTR { return raw(a) * raw(b); });
+  }
+  HWY_INLINE Wrapping operator/(const Wrapping& other) const {
+    return zip(*this, other, [](T a, T b) HWY_ATTR { return divide(a, b); });
+  }
+
+  std::array<T, size> lanes;
+};
+
+// Under Highway's names, so that one functor serves floats and integers.
+template <class T>
+HWY_INLINE Wrapping<T> Neg(const Wrapping<T>& x) {
+  return Wrapping<T>{} - x;
+}
+template <class T>
+HWY_INLINE Wrapping<T> MulAdd(const Wrapping<T>& a, const Wrapping<T>& b, const Wrapping<T>& c) {
+  return c + a * b;
+}
+template <class T>
+HWY_INLINE Wrapping<T> NegMulAdd(const Wrapping<T>& a, const Wrapping<T>& b, const Wrapping<T>& c) {
+  return c - a * b;
+}
+
+template <DType Type>
+struct Integers {
+  using T = IntegerOf<Type>;
+  using V = Wrapping<T>;
+  static constexpr Index lanes = V::size;
+  static constexpr Index element_bytes = sizeof(T);
+  static constexpr Index vector_bytes = sizeof(V);
+
+  static HWY_INLINE V read(const std::byte* from) {
+    V v;
+    store(load(hn::ScalableTag<T>(), from), hn::ScalableTag<T>(), reinterpret_cast<std::byte*>(&v));
+    return v;
+  }
+
+  static HWY_INLINE void write(const V& v, std::byte* to, bool stream = false) {
+    store(hn::LoadU(hn::ScalableTag<T>(), v.lanes.data()), hn::ScalableTag<T>(), to, stream);
+  }
+};
+
+template <DType Type>
+using VectorsOf = std::conditional_t<is_float(Type), Floats<Type>, Integers<Type>>;
+
+}  // namespace stridecheck::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

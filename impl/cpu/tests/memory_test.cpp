@@ -1,0 +1,68 @@
+// What the kernels take from the heap. Their scratch is one fixed block a thread, and not counted.
+#include <gtest/gtest.h>
+
+#include <atomic>
+
+#include "stridecheck/core/case_line.hpp"
+#include "stridecheck/impl/cpu/cpu.hpp"
+
+namespace {
+
+std::atomic<std::size_t> bytes_allocated = 0;
+
+}  // namespace
+
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
+  bytes_allocated += bytes;
+  if (void* memory = std::malloc(bytes)) return memory;
+  throw std::bad_alloc();
+}
+void* operator new[](std::size_t bytes) { return operator new(bytes); }
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
+void operator delete[](void* memory) noexcept { operator delete(memory); }
+void operator delete[](void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
+
+namespace stridecheck::cpu {
+namespace {
+
+constexpr std::size_t operand_bytes = std::size_t{16} << 20;
+
+std::size_t heap_bytes_of(const char* line) {
+  const Step step = parse_case(line).steps[0];
+  std::vector<std::byte> memory(operand_bytes * (step.operand_count() + 1));
+  std::vector<void*> addresses;
+  for (std::size_t i = 0; i < step.operand_count(); ++i) {
+    const Operand& operand = step.operand(i);
+    addresses.push_back(&memory[(operand.storage.empty() ? i + 1 : 0) * operand_bytes +
+                                operand.offset * bytes_of(operand.dtype)]);
+  }
+  const BoundCall call(step, addresses);
+  const Options options{.threads = 2};
+  const std::size_t before = bytes_allocated;
+  run(*call, options);
+  return bytes_allocated - before;
+}
+
+TEST(Memory, NoOperandIsCopied) {
+  for (const char* line : {
+           "add f32 a=[16] b=[16]",
+           "add_mul f32 out=[2000,2000]:[1,2000] a=[2000,2000] b=[2000,2000]",
+           "fuse_unary f16 out=[2000,2000] x=[2000,2000]:[1,2000] outer=mul inner=gelu",
+           "silu f32 x=[2000,2000]:[1,2000] out=x",
+           "neg f32 x=[2000,1000]:[2000,1]@m out=[2000,1000]:[2000,1]+1000@m",
+           "reshape f32 x=[1999,2000]:[1,1999] out=[2000,1999]:[1,2000] shape=2000,1999",
+           "cat f32 xs=[1000000,1]*4 axis=1",
+       }) {
+    EXPECT_EQ(heap_bytes_of(line), 0) << line;
+  }
+}
+
+TEST(Memory, APartialOverlapCopiesOnlyWhatTheInputStores) {
+  EXPECT_NEAR(
+      static_cast<double>(heap_bytes_of("add f32 a=[2000,2000] b=[2000,2000]:[0,1]@m out=[2000,2000]@m")),
+      8000 + 500, 500);
+}
+
+}  // namespace
+}  // namespace stridecheck::cpu

@@ -1,0 +1,90 @@
+#include <gtest/gtest.h>
+
+#include "stridecheck/core/case_line.hpp"
+#include "stridecheck/impl/plan/aliasing.hpp"
+#include "stridecheck/impl/plan/boxes.hpp"
+#include "stridecheck/impl/plan/tiling.hpp"
+
+namespace stridecheck::plan {
+namespace {
+
+std::array<std::byte, 1 << 16> memory;
+
+/// Every operand starts at the same address, unless it has an offset.
+BoundCall call_of(const Step& step) {
+  std::vector<void*> addresses;
+  for (std::size_t i = 0; i < step.operand_count(); ++i)
+    addresses.push_back(&memory[1 << 15] + 4 * step.operand(i).offset);
+  return BoundCall(step, addresses);
+}
+
+std::string plan_of(const char* line) {
+  return to_string(plan_tiling(nest_of(*call_of(parse_case(line).steps[0]))));
+}
+
+TEST(Tiling, OperandsThatAgreeBecomeOneRun) {
+  const std::string run = "cell 1, tile 1x24, rows {}, columns {24:(4,4)}, outer {}, direct direct";
+  EXPECT_EQ(plan_of("neg f32 x=[2,3,4]"), run);
+  EXPECT_EQ(plan_of("neg f32 x=[2,1,3,4]:[-1,77,8,2] out=[2,1,3,4]:[-1,0,8,2]"), run);
+}
+
+TEST(Tiling, AnOperandThatDisagreesIsTransposedInTiles) {
+  EXPECT_EQ(plan_of("add_mul f32 out=[512,1024] a=[512,1024] b=[512,1024]:[1,512]"),
+            "cell 1, tile 256x256, rows {512:(4096,4096,4)}, columns {1024:(4,4,2048)}, outer {}, direct "
+            "direct transposed");
+}
+
+TEST(Tiling, SidesSpanSeveralShortAxes) {
+  EXPECT_EQ(plan_of("permute f32 x=[5,9,7,8] order=3,2,1,0"),
+            "cell 1, tile 56x45, rows {8:(1260,4) 7:(180,32)}, columns {5:(4,2016) 9:(20,224)}, outer {}, "
+            "direct transposed");
+}
+
+TEST(Tiling, ASharedShortRunBecomesACell) {
+  EXPECT_EQ(plan_of("permute f32 x=[40,50,2] order=1,0,2"),
+            "cell 2, tile 50x40, rows {50:(320,8)}, columns {40:(8,400)}, outer {}, direct transposed");
+}
+
+TEST(Tiling, ShortRowsArePacked) {
+  EXPECT_EQ(
+      plan_of("add f32 a=[100,3] b=[3]"),
+      "cell 1, tile 100x3, rows {100:(12,12,0)}, columns {3:(4,4,4)}, outer {}, direct direct gathered");
+}
+
+TEST(Aliasing, OnlyAPartialOverlapNeedsACopy) {
+  const auto overwritten = [](const char* line) {
+    return is_overwritten(*call_of(parse_case(line).steps[0]), 0);
+  };
+  EXPECT_FALSE(overwritten("neg f32 x=[4,4]:[1,4] out=[4,4]:[1,4]"));
+  EXPECT_FALSE(overwritten("add_mul f32 out=[1,4] a=[4] b=[]"));
+  EXPECT_FALSE(overwritten("neg f32 x=[9]:[2] out=[9]:[2]+1"));
+  EXPECT_TRUE(overwritten("neg f32 x=[4,4]:[1,4]"));
+  EXPECT_TRUE(overwritten("neg f32 x=[9] out=[9]+8"));
+  EXPECT_TRUE(overwritten("copy f32 x=[4] out=[4,4]"));
+  EXPECT_TRUE(overwritten("cast f32 x=[4] to=f64"));
+}
+
+TEST(Boxes, CoverEveryRangeInOrder) {
+  const View view = dense_view(memory.data(), DType::i8, {3, 4, 5});
+  for (Index first = 0; first <= 60; ++first) {
+    for (Index last = first; last <= 60; ++last) {
+      Index next = first;
+      for_each_box(view, first, last, [&](const View& box, Index position) {
+        ASSERT_EQ(position, next);
+        ASSERT_EQ(box.bytes() - memory.data(), next);
+        ASSERT_EQ(reach_of(box.shape, box.strides).size(), box.count());
+        next += box.count();
+      });
+      ASSERT_EQ(next, last);
+    }
+  }
+}
+
+TEST(Boxes, AViewTakesAnotherShapeOnlyWhereStridesCan) {
+  const View padded{nullptr, DType::i8, {6, 4}, {5, 1}};
+  EXPECT_EQ(view_as(padded, {2, 3, 2, 2}).value_or(padded).strides, (Dims{15, 5, 2, 1}));
+  EXPECT_FALSE(view_as(padded, {4, 6}));
+}
+
+}  // namespace
+}  // namespace stridecheck::plan
