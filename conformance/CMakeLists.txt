@@ -1,0 +1,7 @@
+add_subdirectory(generate)
+add_subdirectory(judge)
+add_subdirectory(run)
+if(STRIDECHECK_TESTS)
+  add_subdirectory(mutants)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,36 @@
+// The values that a case line puts in its operands. An element depends on its position, and not on
+// the layout. Golden hashes in the tests freeze all of this: stored case lines rely on it.
+#pragma once
+
+#include "stridecheck/conformance/generate/random.hpp"
+#include "stridecheck/core/case.hpp"
+#include "stridecheck/reference/number.hpp"
+
+namespace stridecheck::conformance {
+
+class OperandData {
+ public:
+  OperandData(const Step& step, std::size_t operand);
+
+  /// `position` is row-major.
+  reference::Bits at(Index position) const;
+
+ private:
+  /// Keeps integer divisors away from 0 and -1, which only data=traps asks for.
+  enum class Domain : std::uint8_t { any, divisor, not_lowest, odd_17_to_31, from_2_to_4, from_2_to_11 };
+
+  static Domain domain_of(const Step& step, std::string_view operand);
+  reference::Bits raw_bits(Index position, Random& random) const;
+  double real(Index position, Random& random) const;
+  std::int64_t integer(Random& random) const;
+  std::int64_t within_domain(std::int64_t value) const;
+
+  Data pattern_;
+  DType dtype_;
+  Index operand_;
+  Index count_;
+  std::uint64_t key_;
+  Domain domain_;
+};
+
+}  // namespace stridecheck::conformance

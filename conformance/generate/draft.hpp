@@ -1,0 +1,22 @@
+// Makes valid, dense calls of one op around a given shape. The schedule then makes them awkward.
+#pragma once
+
+#include "stridecheck/conformance/generate/random.hpp"
+#include "stridecheck/core/case.hpp"
+
+namespace stridecheck::conformance {
+
+/// What a scenario needs of a call. The rest is drawn at random.
+struct Wishes {
+  bool broadcast = false;            ///< Let operands differ in shape, where the op allows it.
+  std::optional<int> variant = {};   ///< Which of the op's variant_count() forms.
+  std::optional<Index> inputs = {};  ///< For an op that takes a list.
+};
+
+/// How many forms of an op are different enough that each must be scheduled: the targets of a
+/// cast, the pairs of a fused op, the axes of a rank-3 shape.
+int variant_count(const Op& op, DType dtype);
+
+Step draft(const Op& op, DType dtype, const Dims& shape, const Wishes& wishes, Random& random);
+
+}  // namespace stridecheck::conformance

@@ -1,0 +1,133 @@
+#include "stridecheck/conformance/generate/layouts.hpp"
+
+namespace stridecheck::conformance::layouts {
+namespace {
+
+/// The axes longer than 1, slowest first.
+Dims long_axes(const Operand& operand) {
+  Dims axes;
+  for (const Index axis : memory_order(operand.strides)) {
+    if (operand.shape[static_cast<int>(axis)] > 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+Index& stride_of(Operand& operand, Index axis) { return operand.strides[static_cast<int>(axis)]; }
+Index extent_of(const Operand& operand, Index axis) { return operand.shape[static_cast<int>(axis)]; }
+
+/// Lays the long axes out again in their order, with `spacing(level, tight stride)` as each stride.
+/// Level 0 is the fastest.
+template <class Spacing>
+void respace(Operand& operand, Spacing spacing) {
+  const Dims axes = long_axes(operand);
+  Index tight = 1;
+  for (int level = 0; level < axes.size(); ++level) {
+    const Index axis = axes[axes.size() - 1 - level];
+    stride_of(operand, axis) = spacing(level, tight, stride_of(operand, axis));
+    tight = stride_of(operand, axis) * extent_of(operand, axis);
+  }
+}
+
+}  // namespace
+
+void permute(Operand& operand, Random& random) {
+  const Dims before = long_axes(operand);
+  Dims order = memory_order(operand.strides);
+  do {
+    random.shuffle(order);
+    operand.strides = packed_strides(operand.shape, order);
+  } while (before.size() > 1 && long_axes(operand) == before);
+}
+
+void transpose(Operand& operand, Random& /*random*/) {
+  Dims order;
+  for (int axis = operand.shape.size() - 1; axis >= 0; --axis) order.push_back(axis);
+  operand.strides = packed_strides(operand.shape, order);
+}
+
+void pad(Operand& operand, Random& random) {
+  const int levels = long_axes(operand).size();
+  const int padded = levels > 1 ? 1 + random.below(levels - 1) : 0;
+  const auto gap = random.pick<Index>({1, 2, 3, 8, 16});
+  respace(operand, [&](int level, Index tight, Index now) {
+    return std::max(tight, now) + (level == padded ? gap : 0);
+  });
+}
+
+void step(Operand& operand, Random& random) {
+  const Index factor = random.between(2, 3);
+  for (Index& stride : operand.strides) stride *= factor;
+}
+
+void interleave(Operand& operand, Random& random) {
+  const Dims axes = long_axes(operand);
+  if (axes.size() < 2) {
+    step(operand, random);
+    return;
+  }
+  // With strides n and n + 1, indices collide only if they are n apart on the axis of extent n.
+  const Index rows = extent_of(operand, axes[axes.size() - 2]);
+  const Index span = rows * extent_of(operand, axes.back()) + (rows + 1) * rows;
+  respace(operand,
+          [&](int level, Index tight, Index) { return level < 2 ? rows + level : std::max(tight, span); });
+}
+
+void flip_innermost(Operand& operand, Random& /*random*/) {
+  const Dims axes = long_axes(operand);
+  if (!axes.empty()) stride_of(operand, axes.back()) *= -1;
+}
+
+void flip_any(Operand& operand, Random& random) {
+  const Dims axes = long_axes(operand);
+  if (axes.empty()) return;
+  const int certain = random.below(axes.size());
+  for (int i = 0; i < axes.size(); ++i) {
+    if (i == certain || random.one_in(3)) stride_of(operand, axes[i]) *= -1;
+  }
+}
+
+void step_backwards(Operand& operand, Random& random) {
+  for (Index& stride : operand.strides) stride *= 2;
+  flip_innermost(operand, random);
+}
+
+void shift(Operand& operand, Random& random) { operand.offset = random.pick<Index>({64, 192, 1024}); }
+
+void misalign(Operand& operand, Random& random) { operand.offset = 2 * random.between(0, 3) + 1; }
+
+void end_at_guard(Operand& operand, Random& /*random*/) {
+  const Index size = operand.reach().size();
+  operand.offset = round_up(size, 64 / bytes_of(operand.dtype)) - size;
+}
+
+void slide(Operand& operand, Random& random) {
+  const Dims axes = long_axes(operand);
+  if (axes.size() > 1) stride_of(operand, axes[random.below(axes.size() - 1)]) = random.between(1, 2);
+}
+
+void scramble(Operand& operand, Random& random) {
+  if (random.one_in(2)) permute(operand, random);
+  if (random.one_in(4)) step(operand, random);
+  if (random.one_in(3)) pad(operand, random);
+  if (operand.name != "out" && random.one_in(10)) slide(operand, random);
+  if (random.one_in(4)) flip_any(operand, random);
+  if (random.one_in(3)) set_unit_strides(operand, random.pick<Index>({0, 1, -7, 1'000'003}));
+  if (operand.name != "out" && !operand.strides.empty() && random.one_in(5)) {
+    operand.strides[random.below(operand.strides.size())] = 0;
+  }
+  random.pick<Change>({misalign, end_at_guard, [](Operand&, Random&) {}})(operand, random);
+}
+
+void set_unit_strides(Operand& operand, Index stride) {
+  for (int axis = 0; axis < operand.shape.size(); ++axis) {
+    if (operand.shape[axis] == 1) operand.strides[axis] = stride;
+  }
+}
+
+void stretch_past(Operand& operand, Index elements) {
+  const Dims axes = long_axes(operand);
+  if (!axes.empty())
+    stride_of(operand, axes[0]) = round_up(elements / (extent_of(operand, axes[0]) - 1) + 1, 64);
+}
+
+}  // namespace stridecheck::conformance::layouts

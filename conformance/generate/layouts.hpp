@@ -1,0 +1,43 @@
+// Ways to make one dense operand awkward.
+#pragma once
+
+#include "stridecheck/conformance/generate/random.hpp"
+#include "stridecheck/core/case.hpp"
+
+namespace stridecheck::conformance::layouts {
+
+using Change = void (*)(Operand&, Random&);
+
+/// Another order of axes in memory.
+void permute(Operand& operand, Random& random);
+/// The first axis fastest.
+void transpose(Operand& operand, Random& random);
+/// Gaps after rows, as in a slice of a wider tensor.
+void pad(Operand& operand, Random& random);
+/// Gaps between elements.
+void step(Operand& operand, Random& random);
+/// Rows that weave through each other without touching.
+void interleave(Operand& operand, Random& random);
+void flip_innermost(Operand& operand, Random& random);
+void flip_any(Operand& operand, Random& random);
+/// A stride of -2.
+void step_backwards(Operand& operand, Random& random);
+/// By whole cache lines, so that a path for aligned operands is still taken.
+void shift(Operand& operand, Random& random);
+/// Off every vector boundary.
+void misalign(Operand& operand, Random& random);
+/// Ends on a 64-byte boundary, where the guard page begins.
+void end_at_guard(Operand& operand, Random& random);
+
+/// For inputs only: rows that overlap, as in a sliding window.
+void slide(Operand& operand, Random& random);
+
+/// Any mixture of the above that suits the operand.
+void scramble(Operand& operand, Random& random);
+
+void set_unit_strides(Operand& operand, Index stride);
+
+/// Stretches the slowest axis until the operand spans a little more than `elements`.
+void stretch_past(Operand& operand, Index elements);
+
+}  // namespace stridecheck::conformance::layouts

@@ -1,0 +1,119 @@
+// What operands share: storage within a call, and whatever a kernel keeps from one call to the next.
+#include "stridecheck/conformance/generate/layouts.hpp"
+#include "stridecheck/conformance/generate/scenario.hpp"
+#include "stridecheck/conformance/generate/shapes.hpp"
+
+namespace stridecheck::conformance {
+namespace {
+
+void share(Operand& a, Operand& b) { a.storage = b.storage = "m"; }
+
+/// Where the two differ in shape or size, they only begin at the same address.
+Case in_place(Studio& s, Slot slot, const Dims& shape, layouts::Change change) {
+  Step step = s.draft(shape);
+  Operand& input = slot.in(step);
+  Operand& out = step.outputs.front();
+  if (change != nullptr) change(out, s.random);
+  if (input.shape == out.shape) input.strides = out.strides;
+  share(input, out);
+  return {step};
+}
+
+void add_aliasing(Scenarios& scenarios) {
+  const auto add = [&](std::function<Case(Studio&)> make) {
+    scenarios.add(FaultClass::aliasing, std::move(make));
+  };
+  for (const Slot slot : scenarios.inputs) {
+    add([=](Studio& s) { return in_place(s, slot, shapes::blocky(s.random), nullptr); });
+    // A last vector that overlaps its neighbour is applied twice.
+    add([=](Studio& s) { return in_place(s, slot, {s.random.between(33, 200) | 1}, nullptr); });
+    add([=](Studio& s) { return in_place(s, slot, shapes::ordinary(s.random), layouts::transpose); });
+    add([=](Studio& s) { return in_place(s, slot, shapes::ordinary(s.random), layouts::step); });
+    for (const layouts::Change change : {layouts::misalign, layouts::transpose, layouts::flip_any}) {
+      add([=](Studio& s) {
+        const Dims shape = shapes::medium(s.random);
+        Step step = s.draft(shape, {.broadcast = s.random.one_in(4)});
+        change(s.random.one_in(2) ? slot.in(step) : step.outputs.front(), s.random);
+        share(slot.in(step), step.outputs.front());
+        return Case{step};
+      });
+    }
+    // The even and the odd elements of one buffer, which do not overlap.
+    add([=](Studio& s) {
+      Step step = s.draft(shapes::ordinary(s.random));
+      for (Operand* operand : {&slot.in(step), &step.outputs.front()}) {
+        for (Index& stride : operand->strides) stride *= 2;
+      }
+      step.outputs.front().offset = 1;
+      share(slot.in(step), step.outputs.front());
+      return Case{step};
+    });
+  }
+  for (int with_output = 0; with_output < 2 && scenarios.inputs.size() > 1; ++with_output) {
+    add([=](Studio& s) {
+      Step step = s.draft(shapes::ordinary(s.random));
+      share(step.inputs.front(), with_output != 0 ? step.outputs.front() : step.inputs.back());
+      step.inputs.back().storage = step.inputs.front().storage;
+      return Case{step};
+    });
+  }
+}
+
+/// Two calls, of which the second has new contents at the same addresses, and what `change` does.
+Case twice(Studio& s, const std::function<void(Step&)>& change) {
+  Step first = s.draft(shapes::ordinary(s.random));
+  if (first.data == Data::ramp) first.data = Data::normal;
+  for (std::size_t i = 0; i < first.operand_count(); ++i) first.operand(i).storage = fmt::format("s{}", i);
+  Step second = first;
+  ++second.seed;
+  change(second);
+  return {first, second};
+}
+
+void add_state(Scenarios& scenarios) {
+  scenarios.add(FaultClass::state, [](Studio& s) { return twice(s, [](Step&) {}); });
+  for (const Slot slot : scenarios.operands) {
+    scenarios.add(FaultClass::state,
+                  [=](Studio& s) { return twice(s, [&](Step& step) { slot.in(step).storage.clear(); }); });
+    scenarios.add(FaultClass::state, [=](Studio& s) {
+      return twice(s, [&](Step& step) { layouts::permute(slot.in(step), s.random); });
+    });
+  }
+  // The same volume in another shape, then the same shape with other attributes.
+  for (const bool reversed : {true, false}) {
+    scenarios.add(FaultClass::state, [=](Studio& s) {
+      Dims shape = shapes::small(3, s.random);
+      Case steps{s.draft(shape)};
+      if (reversed) std::ranges::reverse(shape);
+      steps.push_back(s.draft(shape));
+      for (Step& step : steps) {
+        layouts::transpose(step.operand(0), s.random);
+        step.operand(0).storage = "m";
+      }
+      return steps;
+    });
+  }
+}
+
+/// The judge compares the inputs of every case. These invite a kernel to use one as scratch.
+void add_mutation(Scenarios& scenarios) {
+  for (const Slot slot : scenarios.inputs) {
+    scenarios.add(FaultClass::mutation, [=](Studio& s) {
+      Step step = s.draft(shapes::medium(s.random));
+      layouts::transpose(step.outputs.front(), s.random);
+      slot.in(step).offset = 64;
+      step.data = Data::normal;
+      return Case{step};
+    });
+  }
+}
+
+}  // namespace
+
+void add_sharing_scenarios(Scenarios& scenarios) {
+  add_aliasing(scenarios);
+  add_state(scenarios);
+  add_mutation(scenarios);
+}
+
+}  // namespace stridecheck::conformance

@@ -1,0 +1,117 @@
+#include "stridecheck/conformance/judge/case_memory.hpp"
+
+#include <sys/mman.h>
+
+#include <system_error>
+
+#include "stridecheck/conformance/generate/data.hpp"
+#include "stridecheck/conformance/judge/elements.hpp"
+
+namespace stridecheck::conformance {
+namespace {
+
+using reference::Bits;
+using reference::load_bits;
+using reference::store_bits;
+
+// Both vary from place to place, or a copy from one gap to another would not show.
+/// A NaN in every float type, at any even address.
+Bits poison(Index where) {
+  return (hash(1, static_cast<Bits>(where)) & 0x800F800F800F800F) | 0x7FF87FF87FF87FF8;
+}
+/// Finite and not small in every float type.
+Bits canary(Index where) {
+  return (hash(2, static_cast<Bits>(where)) & 0x01FF01FF01FF01FF) | 0x4200420042004200;
+}
+
+void paint(std::byte* base, ByteRange range, Bits (*pattern)(Index)) {
+  for (Index word = range.first / 8; word < divide_up(range.last, 8); ++word)
+    store_bits(base + 8 * word, DType::i64, pattern(word));
+}
+
+std::shared_ptr<std::byte> map_windows(const Placement& placement) {
+  const auto bytes = static_cast<std::size_t>(placement.bytes());
+  const auto fail = [&] {
+    throw std::system_error(errno, std::generic_category(), fmt::format("cannot map {} bytes", bytes));
+  };
+  void* base = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (base == MAP_FAILED) fail();
+  std::shared_ptr<std::byte> memory(static_cast<std::byte*>(base),
+                                    [bytes](std::byte* held) { munmap(held, bytes); });
+  for (const ByteRange& window : placement.windows()) {
+    // Faulting the pages in at once is several times cheaper than one by one.
+    if (mmap(memory.get() + window.first, static_cast<std::size_t>(window.size()), PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0) == MAP_FAILED) {
+      fail();
+    }
+  }
+  return memory;
+}
+
+}  // namespace
+
+CaseMemory::CaseMemory(const Case& steps, Spacing spacing)
+    : placement_(steps, spacing), given_(map_windows(placement_)), working_(map_windows(placement_)) {}
+
+void CaseMemory::prepare(std::size_t step_number) {
+  step_ = step_number;
+  for (const ByteRange& window : placement_.windows()) paint(given(), window, poison);
+  for (const ByteRange& range : placement_.around_outputs()) paint(given(), range, canary);
+  const std::vector<void*> addresses = placement_.addresses(step_, given());
+  // Last to first, so that an input wins over an output that shares its storage.
+  for (std::size_t i = step().operand_count(); i-- > 0;) {
+    const View view = step().operand(i).view_at(addresses[i]);
+    if (i >= step().inputs.size() && !reads_out(*step().op, step().attributes)) {
+      for_each_stored(view, [&](std::byte* address, Index position) {
+        store_bits(address, view.dtype, poison(position));
+      });
+    } else {
+      const OperandData data(step(), i);
+      for_each_stored(view, [&](std::byte* address, Index position) {
+        store_bits(address, view.dtype, data.at(position));
+      });
+    }
+  }
+  reset();
+}
+
+void CaseMemory::reset() const {
+  for (const ByteRange& window : placement_.windows()) {
+    std::memcpy(working() + window.first, given() + window.first, static_cast<std::size_t>(window.size()));
+  }
+}
+
+std::vector<std::byte> CaseMemory::take_result() const {
+  const View out = call_on(working())->out;
+  const Index size = out.element_bytes();
+  std::vector<std::byte> result(static_cast<std::size_t>(out.count() * size));
+  for_each_stored(out, [&, dtype = out.dtype, from = given(), to = working(), dense = result.data()](
+                           std::byte* address, Index position) {
+    store_bits(dense + position * size, dtype, load_bits(address, dtype));
+    store_bits(address, dtype, load_bits(from + (address - to), dtype));
+  });
+  return result;
+}
+
+std::optional<Index> CaseMemory::first_difference() const {
+  for (const ByteRange& window : placement_.windows()) {
+    const std::byte* first = given() + window.first;
+    if (std::memcmp(first, working() + window.first, static_cast<std::size_t>(window.size())) == 0) continue;
+    return std::mismatch(first, first + window.size(), working() + window.first).first - given();
+  }
+  return std::nullopt;
+}
+
+std::uint64_t CaseMemory::digest() const {
+  std::uint64_t sum = 0;
+  const std::vector<void*> addresses = placement_.addresses(step_, given());
+  for (std::size_t i = 0; i < step().operand_count(); ++i) {
+    const View view = step().operand(i).view_at(addresses[i]);
+    for_each_stored(view, [&](const std::byte* address, Index position) {
+      sum += hash(hash(i, load_bits(address, view.dtype)), static_cast<Bits>(position));
+    });
+  }
+  return sum;
+}
+
+}  // namespace stridecheck::conformance

@@ -1,0 +1,111 @@
+#include "stridecheck/conformance/judge/judge.hpp"
+
+#include "stridecheck/conformance/judge/compare.hpp"
+#include "stridecheck/core/overlap.hpp"
+#include "stridecheck/reference/reference.hpp"
+
+namespace stridecheck::conformance {
+namespace {
+
+bool overlaps_partly(const Call& call) {
+  return std::ranges::any_of(call.inputs, [&](const View& input) {
+    const bool in_place = is_elementwise(*call.op) && same_elements(input, call.out);
+    return !in_place && overlap(input, call.out) != Overlap::no;
+  });
+}
+
+bool may_trap(const Call& call) {
+  const Formula formula = formula_of(*call.op, call.attributes);
+  if (is_float(call.dtype()) || (formula.inner != OpId::div && formula.outer != OpId::div)) return false;
+  bool found = false;
+  reference::evaluate(call, {},
+                      [&](Index, const reference::Expected& expected) { found |= expected.may_trap; });
+  return found;
+}
+
+/// Why the call is not put to this backend, or nothing.
+std::string reason_not_to_ask(const Backend& backend, const Call& call) {
+  if (!backend.supports(*call.op, call.dtype())) return std::string(lacks_op);
+  if (!backend.declares(SC_ANY_OVERLAP) && overlaps_partly(call))
+    return "out overlaps an input, and it does not declare SC_ANY_OVERLAP";
+  if (!backend.declares(SC_CANONICAL) && may_trap(call)) return "an integer division could trap";
+  return "";
+}
+
+class Watch {
+ public:
+  Watch(Watcher* watcher, const BackendMemory& memory) : watcher_(watcher) {
+    if (watcher_ != nullptr) watcher_->entering(memory);
+  }
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch() {
+    if (watcher_ != nullptr) watcher_->left();
+  }
+
+ private:
+  Watcher* watcher_;
+};
+
+}  // namespace
+
+Outcome outcome_of(const BackendError& error) {
+  if (error.status() == SC_UNSUPPORTED) return {Verdict::unsupported, error.what()};
+  if (error.status() == SC_INVALID)
+    return {Verdict::wrong, fmt::format("refused a valid call: {}", error.what())};
+  return {Verdict::crash, fmt::format("failed: {}", error.what())};
+}
+
+Outcome judge_step(const BackendMemory& memory, const JudgeOptions& options) {
+  const Backend& backend = memory.backend();
+  const CaseMemory& host = memory.host();
+  const BoundCall given = host.call_on(host.given());
+  if (std::string reason = reason_not_to_ask(backend, *given); !reason.empty())
+    return {Verdict::unsupported, std::move(reason)};
+
+  const EncodedCall call = backend.encode(*host.call_on(memory.base()), options.threads);
+  try {
+    const Watch watch(options.watcher, memory);
+    memory.upload();
+    backend.run(call);
+    memory.download();
+  } catch (const BackendError& error) {
+    if (error.status() != SC_UNSUPPORTED || !host.first_difference()) return outcome_of(error);
+    return {Verdict::memory, "wrote to its operands, and then called the case unsupported"};
+  }
+  if (const auto operand = call.altered_operand(*host.call_on(memory.base()))) {
+    return {Verdict::memory,
+            fmt::format("changed the shape, strides or pointer of {}", host.step().operand_name(*operand))};
+  }
+
+  Outcome outcome = compare(*given, host.take_result(), {backend.flags()}, options.reference_threads);
+  if (const std::optional<Index> offset = host.first_difference()) {
+    outcome.verdict = Verdict::memory;
+    outcome.detail = fmt::format("wrote to {}{}{}", host.placement().describe(host.step_number(), *offset),
+                                 outcome.detail.empty() ? "" : "\n", outcome.detail);
+  }
+  return outcome;
+}
+
+Outcome judge(const Backend& backend, const Case& steps, const JudgeOptions& options) {
+  CaseMemory host(steps, spacing_for(backend));
+  Outcome worst{.informative = false};
+  try {
+    const BackendMemory memory(backend, host);
+    for (std::size_t i = 0; i < steps.size() && worst.verdict < Verdict::wrong; ++i) {
+      host.prepare(i);
+      const Outcome outcome = judge_step(memory, options);
+      worst.bound_used = std::max(worst.bound_used, outcome.bound_used);
+      worst.informative |= outcome.informative;
+      if (outcome.verdict <= worst.verdict) continue;
+      worst.verdict = outcome.verdict;
+      const bool numbered = steps.size() > 1 && outcome.verdict != Verdict::unsupported;
+      worst.detail = numbered ? fmt::format("call {}: {}", i + 1, outcome.detail) : outcome.detail;
+    }
+  } catch (const BackendError& error) {
+    return outcome_of(error);
+  }
+  return worst;
+}
+
+}  // namespace stridecheck::conformance

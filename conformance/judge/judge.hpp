@@ -1,0 +1,30 @@
+// Runs a case on a backend, in this process, and gives the verdict.
+#pragma once
+
+#include "stridecheck/conformance/judge/backend_memory.hpp"
+#include "stridecheck/conformance/judge/outcome.hpp"
+
+namespace stridecheck::conformance {
+
+/// Hears when control is with the backend, so that a crash or a hang can be laid at its door.
+class Watcher {
+ public:
+  virtual ~Watcher() = default;
+  virtual void entering(const BackendMemory& memory) = 0;
+  virtual void left() = 0;
+};
+
+struct JudgeOptions {
+  int threads = 1;  ///< For the backend.
+  int reference_threads = 1;
+  Watcher* watcher = nullptr;
+};
+
+Outcome judge(const Backend& backend, const Case& steps, const JudgeOptions& options = {});
+
+/// For the step that the memory is prepared for. The working copy is as given again after a pass.
+Outcome judge_step(const BackendMemory& memory, const JudgeOptions& options);
+
+Outcome outcome_of(const BackendError& error);
+
+}  // namespace stridecheck::conformance

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace stridecheck::conformance {
+
+/// Ordered so that the later of two is the verdict on both.
+enum class Verdict : std::uint8_t { pass, imprecise, unsupported, wrong, memory, crash, timeout };
+
+inline constexpr std::array<std::string_view, 7> verdict_names{"pass",   "imprecise", "unsupported", "wrong",
+                                                               "memory", "crash",     "timeout"};
+
+constexpr std::string_view name_of(Verdict verdict) { return verdict_names[static_cast<int>(verdict)]; }
+
+constexpr bool is_failure(Verdict verdict, bool strict) {
+  return verdict >= Verdict::wrong || (strict && verdict == Verdict::imprecise);
+}
+
+inline constexpr std::string_view lacks_op = "it lacks this op or dtype";
+
+struct Outcome {
+  Verdict verdict = Verdict::pass;
+  std::string detail = {};  ///< Lines for the kernel's author. Empty for a pass.
+  double bound_used = 0;    ///< The largest share of its tight bound that an element used.
+  bool informative = true;  ///< False where an output of zeros would have passed too.
+};
+
+}  // namespace stridecheck::conformance

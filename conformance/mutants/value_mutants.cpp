@@ -1,0 +1,63 @@
+// Faults in what a kernel computes.
+#include "stridecheck/conformance/mutants/mutants.hpp"
+#include "stridecheck/reference/indexing.hpp"
+
+namespace stridecheck::mutants {
+namespace {
+
+using conformance::FaultClass;
+
+/// A one-input op in f32 arithmetic, by another formula.
+template <class Formula>
+void compute(Tampered& t, Formula formula) {
+  const View& x = t.in[0];
+  std::vector<float> results;
+  reference::for_each_index(x.shape, {}, [&](Index, const Dims& index) {
+    results.push_back(
+        formula(static_cast<float>(reference::float_value(x.dtype, reference::bits_at(x, index)))));
+  });
+  for (Index i = 0; i < std::ssize(results); ++i) {
+    reference::store_bits(t.out_element(i), x.dtype, reference::float_bits(x.dtype, results[i]));
+  }
+}
+
+void reciprocal_for_division(Tampered& t) {
+  compute(t, [reciprocal = 1 / static_cast<float>(t.call.attributes.value.real())](float x) {
+    return x * reciprocal;
+  });
+}
+
+void scalar_narrowed(Tampered& t) {
+  t.call.attributes.value = reference::round_to(DType::f16, t.call.attributes.value.real());
+  t.run();
+}
+
+void zero_shortcut(Tampered& t) {
+  compute(t, [value = static_cast<float>(t.call.attributes.value.real())](float x) {
+    return value == 0 ? 0 : x * value;
+  });
+}
+
+void relu_drops_nan(Tampered& t) {
+  compute(t, [](float x) { return x > 0 ? x : 0; });
+}
+
+void sigmoid_overflows(Tampered& t) {
+  compute(
+      t, [](float x) { return std::isinf(x) ? static_cast<float>(x > 0) : std::exp(x) / (1 + std::exp(x)); });
+}
+
+constexpr std::array table{
+    Mutant{"reciprocal_for_division", FaultClass::scalar, OpId::div_scalar, DType::f32,
+           reciprocal_for_division},
+    Mutant{"scalar_narrowed", FaultClass::scalar, OpId::mul_scalar, DType::f16, scalar_narrowed},
+    Mutant{"zero_shortcut", FaultClass::scalar, OpId::mul_scalar, DType::f32, zero_shortcut},
+    Mutant{"relu_drops_nan", FaultClass::non_finite, OpId::relu, DType::f32, relu_drops_nan},
+    Mutant{"sigmoid_overflows", FaultClass::range, OpId::sigmoid, DType::f32, sigmoid_overflows},
+};
+
+}  // namespace
+
+std::span<const Mutant> value_mutants() { return table; }
+
+}  // namespace stridecheck::mutants

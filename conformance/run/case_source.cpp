@@ -1,0 +1,56 @@
+#include "stridecheck/conformance/run/case_source.hpp"
+
+#include "stridecheck/conformance/judge/feasibility.hpp"
+#include "stridecheck/core/backend.hpp"
+
+namespace stridecheck::conformance {
+
+bool Selection::includes(const Op& op, DType dtype) const {
+  return op.takes(dtype) && (ops.empty() || std::ranges::find(ops, &op) != ops.end()) &&
+         (dtypes.empty() || std::ranges::find(dtypes, dtype) != dtypes.end());
+}
+
+void CaseSource::add_lines(const std::vector<CaseLine>& lines, const Selection& selection,
+                           std::string_view purpose) {
+  for (const CaseLine& line : lines) {
+    const Step& last = line.steps.back();
+    if (!selection.includes(*last.op, last.dtype)) continue;
+    peak_bytes_ = std::max(peak_bytes_, require_feasible(line));
+    listed_.push_back({line.text, last.op, last.dtype, purpose});
+  }
+}
+
+CaseSource CaseSource::from_lines(const std::vector<CaseLine>& lines, const Selection& selection) {
+  CaseSource source;
+  source.add_lines(lines, selection, "file");
+  return source;
+}
+
+CaseSource CaseSource::generated(const Selection& selection, std::uint64_t seed, std::optional<Index> count) {
+  CaseSource source;
+  for (const std::filesystem::path& file : case_files_in(module_directory() / "regressions")) {
+    source.add_lines(read_case_file(file), selection, "regression");
+  }
+  source.count_ = count;
+  for (const Op& op : op_table) {
+    for (const DType dtype : all_dtypes) {
+      if (!selection.includes(op, dtype)) continue;
+      const Generator& generator = source.generators_.emplace_back(op, dtype, seed);
+      source.turns_ = std::max(source.turns_, count.value_or(generator.round_size()));
+    }
+  }
+  return source;
+}
+
+std::optional<Job> CaseSource::at(Index number) const {
+  if (number < std::ssize(listed_)) return listed_[number];
+  number -= std::ssize(listed_);
+  const Generator& generator = generators_[number % std::ssize(generators_)];
+  const Index turn = number / std::ssize(generators_);
+  if (turn >= count_.value_or(generator.round_size())) return std::nullopt;
+  const Generated generated = generator.at(turn);
+  return Job{to_line(generated.steps), generated.steps.back().op, generated.steps.back().dtype,
+             name_of(generated.fault)};
+}
+
+}  // namespace stridecheck::conformance

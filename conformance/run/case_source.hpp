@@ -1,0 +1,50 @@
+// The numbered cases of one run: those from files, then the generated ones.
+#pragma once
+
+#include "stridecheck/conformance/generate/generator.hpp"
+#include "stridecheck/core/case_line.hpp"
+
+namespace stridecheck::conformance {
+
+struct Selection {
+  std::vector<const Op*> ops = {};  ///< All when empty, as for dtypes.
+  std::vector<DType> dtypes = {};
+
+  bool includes(const Op& op, DType dtype) const;
+};
+
+struct Job {
+  std::string line;
+  const Op* op;
+  DType dtype;
+  std::string_view purpose;  ///< A class of fault, "regression" or "file".
+};
+
+class CaseSource {
+ public:
+  /// The selected lines.
+  static CaseSource from_lines(const std::vector<CaseLine>& lines, const Selection& selection);
+
+  /// The selected regressions, then `count` generated cases for each op and dtype, or else one round
+  /// of each schedule. The ops and dtypes take turns, so that a run cut short has met them all.
+  static CaseSource generated(const Selection& selection, std::uint64_t seed,
+                              std::optional<Index> count = {});
+
+  /// Some numbers below this may have no case.
+  Index end() const { return std::ssize(listed_) + turns_ * std::ssize(generators_); }
+  std::optional<Job> at(Index number) const;
+
+  /// The most memory that one case takes.
+  Index peak_bytes() const { return peak_bytes_; }
+
+ private:
+  void add_lines(const std::vector<CaseLine>& lines, const Selection& selection, std::string_view purpose);
+
+  std::vector<Job> listed_;
+  std::vector<Generator> generators_;
+  std::optional<Index> count_;
+  Index turns_ = 0;
+  Index peak_bytes_ = 1;
+};
+
+}  // namespace stridecheck::conformance

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+
+#include "stridecheck/conformance/run/results.hpp"
+#include "stridecheck/conformance/run/worker.hpp"
+
+namespace stridecheck::conformance {
+
+struct CheckOptions {
+  WorkerOptions worker = {};
+  int jobs = 1;  ///< Workers at once. Fewer are used where memory is short.
+  std::optional<std::chrono::duration<double>> time = {};
+  Index shard = 0;
+  Index shards = 1;
+  /// Told the share of the run that is done, and what was found so far. One call at a time.
+  std::function<void(double, const Tally&)> progress = {};
+  /// Told of every case that is imprecise or fails, of which Results keeps only some.
+  std::function<void(const Finding&)> found = {};
+};
+
+/// Puts the source's cases to a backend. The results do not depend on the number of jobs.
+Results check(const Backend& backend, const CaseSource& source, const CheckOptions& options = {});
+
+}  // namespace stridecheck::conformance

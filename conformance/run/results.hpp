@@ -1,0 +1,58 @@
+// What a run found on one backend.
+#pragma once
+
+#include <map>
+
+#include "stridecheck/conformance/judge/outcome.hpp"
+#include "stridecheck/conformance/run/case_source.hpp"
+
+namespace stridecheck::conformance {
+
+struct Tally {
+  std::array<Index, verdict_names.size()> verdicts{};
+  Index uninformative = 0;  ///< Passed, but zeros would have too. Not counted under `pass`.
+  double bound_used = 0;
+
+  Index count(Verdict verdict) const { return verdicts[static_cast<int>(verdict)]; }
+  Index failures(bool strict) const;
+  /// The cases that say something about the backend, good or bad.
+  Index evidence() const;
+  void add(const Outcome& outcome);
+};
+
+/// A case that was imprecise or failed.
+struct Finding {
+  Index number;
+  Job job;
+  Outcome outcome;
+};
+
+class Results {
+ public:
+  /// For each op, dtype and verdict. All are counted.
+  static constexpr std::size_t most_findings_kept = 20;
+
+  void add(Index number, const Job& job, const Outcome& outcome);
+
+  const Tally& total() const { return total_; }
+  const std::map<std::pair<OpId, DType>, Tally>& by_op() const { return by_op_; }
+  const std::map<std::string_view, Tally>& by_purpose() const { return by_purpose_; }
+  const std::map<std::string, Index>& unsupported_reasons() const { return unsupported_reasons_; }
+  /// By op and dtype, then the worst verdict first, then the lowest number.
+  std::vector<Finding> findings() const;
+
+ private:
+  Tally total_;
+  std::map<std::pair<OpId, DType>, Tally> by_op_;
+  std::map<std::string_view, Tally> by_purpose_;
+  std::map<std::string, Index> unsupported_reasons_;
+  std::map<std::tuple<OpId, DType, int>, std::map<Index, Finding>> findings_;
+};
+
+/// A shell command that runs the case again.
+std::string replay_command(const std::string& backend, const std::string& line);
+
+/// The verdict and the case, then what went wrong and how to replay it, each line ending in a newline.
+std::string describe(const std::string& backend, const std::string& line, const Outcome& outcome);
+
+}  // namespace stridecheck::conformance

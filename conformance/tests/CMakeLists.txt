@@ -1,0 +1,17 @@
+stridecheck_backend(unruly FOR_TESTS SOURCES unruly_plugin.c LINK dlpack::dlpack)
+target_include_directories(unruly_backend PRIVATE ${PROJECT_SOURCE_DIR}/core)
+
+stridecheck_test(conformance_test LABEL conformance OWN_MAIN
+  SOURCES conformance_test.cpp
+  LINK stridecheck::run
+  NEEDS tools)
+
+stridecheck_test(mutants_test LABEL mutants
+  SOURCES mutants_test.cpp
+  LINK stridecheck::run stridecheck::mutants
+  NEEDS mutants_backend worker)
+
+stridecheck_test(judge_test LABEL unit
+  SOURCES data_test.cpp device_test.cpp generator_test.cpp judge_test.cpp worker_test.cpp
+  LINK stridecheck::run
+  NEEDS mutants_backend reference_backend unruly_backend worker)

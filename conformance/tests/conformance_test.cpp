@@ -1,0 +1,90 @@
+// One test for each backend and op. STRIDECHECK_SEED and STRIDECHECK_COUNT act as --seed and --count.
+#include <gtest/gtest.h>
+
+#include "stridecheck/conformance/run/check.hpp"
+#include "support.hpp"
+
+namespace stridecheck::conformance {
+namespace {
+
+struct Subject {
+  std::string backend;
+  int threads;
+  bool ours;
+};
+
+/// Eigen 3.4's own faults, which docs/peers.md shows without stridecheck. They need extreme inputs.
+bool is_known_peer_fault(const Subject& subject, const Finding& finding) {
+  const Step step = parse_case(finding.job.line).steps.back();
+  const bool extreme = step.data == Data::special || step.data == Data::range || step.data == Data::every;
+  const bool faulty = step.op->id == OpId::exp || (step.op->id == OpId::sqrt && step.dtype == DType::f32);
+  return subject.backend.starts_with("eigen") && finding.outcome.verdict == Verdict::wrong && faulty &&
+         extreme;
+}
+
+class Conformance : public testing::Test {
+ public:
+  Conformance(Subject subject, const Op& op) : subject_(std::move(subject)), op_(op) {}
+
+  void TestBody() override {
+    const auto seed = static_cast<std::uint64_t>(number_from_environment("STRIDECHECK_SEED").value_or(1));
+    const CaseSource source =
+        CaseSource::generated({{&op_}}, seed, number_from_environment("STRIDECHECK_COUNT"));
+    Index shown = 0;
+    const Results results = check(Backend(subject_.backend), source,
+                                  {.worker = {subject_.threads}, .found = [&](const Finding& finding) {
+                                     if (!is_failure(finding.outcome.verdict, subject_.ours) ||
+                                         is_known_peer_fault(subject_, finding) || ++shown > 10)
+                                       return;
+                                     ADD_FAILURE()
+                                         << describe(subject_.backend, finding.job.line, finding.outcome);
+                                   }});
+    EXPECT_GT(results.total().count(Verdict::pass), 0);
+    if (subject_.ours) {
+      EXPECT_EQ(results.total().count(Verdict::unsupported), 0);
+    }
+  }
+
+ private:
+  Subject subject_;
+  const Op& op_;
+};
+
+/// Each instruction set runs as shipped on one thread, and with tiny tiles on three, so that small
+/// cases reach every path of the threaded engine.
+std::vector<Subject> subjects() {
+  std::vector<Subject> all;
+  for (const std::string& name : built_in_backends()) {
+    const Backend backend(name);
+    const bool ours = backend.declares(SC_CANONICAL);
+    all.push_back({name, 2, ours});
+    for (const std::string& variant : backend.variants()) {
+      all.push_back({fmt::format("{}:{}", name, variant), variant.ends_with("_tiny") ? 3 : 1, ours});
+    }
+  }
+  return all;
+}
+
+void register_tests() {
+  for (const Subject& subject : subjects()) {
+    std::string suite = fmt::format("{}_{}t", subject.backend, subject.threads);
+    std::ranges::replace(suite, ':', '_');
+    const Backend backend(subject.backend);
+    for (const Op& op : op_table) {
+      if (!subject.ours &&
+          std::ranges::none_of(all_dtypes, [&](DType dtype) { return backend.supports(op, dtype); }))
+        continue;
+      testing::RegisterTest(suite.c_str(), std::string(op.name).c_str(), nullptr, nullptr, __FILE__, __LINE__,
+                            [subject, &op]() -> testing::Test* { return new Conformance(subject, op); });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace stridecheck::conformance
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  stridecheck::conformance::register_tests();
+  return RUN_ALL_TESTS();
+}

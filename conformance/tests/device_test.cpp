@@ -1,0 +1,71 @@
+// A device whose addresses the host cannot dereference, and whose work waits on a stream.
+#include <gtest/gtest.h>
+
+#include "stridecheck/conformance/judge/judge.hpp"
+#include "stridecheck/core/case_line.hpp"
+#include "stridecheck/reference/reference.hpp"
+
+namespace stridecheck::conformance {
+namespace {
+
+using Stream = std::vector<std::function<void()>>;
+
+/// Turns a host address into one that no process can map, and back.
+void* translate(const void* address) {
+  return reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) ^
+                                 std::uintptr_t{1} << 55);  // NOLINT(performance-no-int-to-ptr)
+}
+
+ScStatus enqueue(void* stream, std::function<void()> work) {
+  static_cast<Stream*>(stream)->push_back(std::move(work));
+  return SC_OK;
+}
+
+const ScDeviceApi device_api{
+    .allocate = [](void*, std::size_t bytes) { return translate(std::aligned_alloc(64, bytes)); },
+    .release = [](void*, void* memory) { std::free(translate(memory)); },
+    .upload = [](void*, void* to, const void* from, std::size_t bytes, void* stream,
+                 ScMessage*) { return enqueue(stream, [=] { std::memcpy(translate(to), from, bytes); }); },
+    .download = [](void*, void* to, const void* from, std::size_t bytes, void* stream,
+                   ScMessage*) { return enqueue(stream, [=] { std::memcpy(to, translate(from), bytes); }); },
+    .create_stream = [](void*) -> void* { return new Stream; },
+    .destroy_stream = [](void*, void* stream) { delete static_cast<Stream*>(stream); },
+    .synchronize =
+        [](void*, void* stream, ScMessage*) {
+          for (const auto& work : std::exchange(*static_cast<Stream*>(stream), {})) work();
+          return SC_OK;
+        },
+};
+
+/// The context says whether to write one byte too many.
+ScStatus run(void* context, const ScCall* abi, ScMessage* /*why*/) {
+  const DecodedCall decoded(*abi);
+  return enqueue(abi->stream, [x = (*decoded).inputs[0], out = (*decoded).out,
+                               overruns = *static_cast<bool*>(context)]() mutable {
+    x.data = translate(x.data);
+    out.data = translate(out.data);
+    reference::run(Call(OpId::neg, out, {&x, 1}));
+    if (overruns) out.bytes()[out.count() * out.element_bytes()] ^= std::byte{1};
+  });
+}
+
+TEST(Device, IsJudgedThroughTransfersAlone) {
+  bool overruns = false;
+  const ScBackend abi{SC_ABI_VERSION,
+                      0,
+                      "",
+                      nullptr,
+                      {kDLExtDev, 0},
+                      &overruns,
+                      [](void*, const char*, DLDataType) { return 1; },
+                      run,
+                      &device_api};
+  const Backend backend("device", abi);
+  const Case steps = parse_case("neg f32 x=[5,7]:[-1,9]+2; neg i8 x=[3]").steps;
+  EXPECT_EQ(judge(backend, steps).verdict, Verdict::pass);
+  overruns = true;
+  EXPECT_EQ(judge(backend, steps).detail, "call 1: wrote to byte 1 past the end of out");
+}
+
+}  // namespace
+}  // namespace stridecheck::conformance
