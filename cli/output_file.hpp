@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace stridecheck::cli {
+
+/// A results file. It is replaced in one step, so that a run which dies leaves the old one whole.
+class OutputFile {
+ public:
+  /// Throws InputError now, and not after a long run, if the file cannot be written or is one of
+  /// `inputs`. With an empty path, nothing is ever written.
+  OutputFile(const std::filesystem::path& path, const std::vector<std::string>& inputs);
+
+  void write(std::string_view contents) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace stridecheck::cli

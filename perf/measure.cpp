@@ -1,0 +1,164 @@
+#include "stridecheck/perf/measure.hpp"
+
+#include <cmath>
+#include <list>
+
+#include "stridecheck/conformance/judge/judge.hpp"
+#include "stridecheck/core/work.hpp"
+#include "stridecheck/perf/memory_limit.hpp"
+
+namespace stridecheck::perf {
+namespace {
+
+using conformance::BackendMemory;
+using conformance::CaseMemory;
+using conformance::Verdict;
+
+/// Waking a pool and warming the caches are lost in a call this long.
+constexpr double long_call_seconds = 0.05;
+/// One short trial can misjudge which loop is fastest, so this many go on to the rounds.
+constexpr std::size_t limit_finalists = 2;
+
+struct Contender {
+  std::function<void()> work;
+  std::function<void()> finish = [] {};
+  Timing* timing = nullptr;  ///< Null for a limit.
+  double estimate_seconds = 0;
+  std::vector<Run> samples = {};
+
+  Run sample(double seconds) const {
+    return take_sample(work, finish,
+                       static_cast<Index>(std::ceil(seconds / std::max(estimate_seconds, 1e-9))));
+  }
+
+  void calibrate(double seconds) {
+    estimate_seconds = seconds_per_call(take_sample(work, finish, 1));
+    if (estimate_seconds < long_call_seconds)
+      estimate_seconds = std::min(estimate_seconds, seconds_per_call(sample(seconds)));
+  }
+};
+
+double median_seconds(const std::vector<Run>& samples) {
+  std::vector<double> seconds;
+  for (const Run& run : samples) seconds.push_back(seconds_per_call(run));
+  return median(seconds);
+}
+
+double paired_ratio(const Timing& numerator, const Timing& denominator) {
+  std::vector<double> ratios;
+  for (std::size_t round = 0; round < numerator.samples.size(); ++round) {
+    ratios.push_back(seconds_per_call(numerator.samples[round]) /
+                     seconds_per_call(denominator.samples[round]));
+  }
+  return median(ratios);
+}
+
+class Contest {
+ public:
+  Contest(const Case& steps, const MeasureOptions& options)
+      : options_(options), host_(steps, conformance::Spacing::compact) {
+    host_.prepare(0);
+  }
+
+  Measurement run(std::span<const Backend> backends) {
+    const BoundCall call(host_.step());
+    Measurement result{moved_bytes(*call), flops(*call), std::vector<Timing>(backends.size()), {}};
+    for (std::size_t i = 0; i < backends.size(); ++i) enter(backends[i], result.backends[i]);
+    if (std::ranges::any_of(result.backends, &Timing::on_host)) enter_limits();
+    run_rounds();
+    collect(result);
+    return result;
+  }
+
+ private:
+  void enter(const Backend& backend, Timing& timing) {
+    timing.name = backend.name();
+    try {
+      const BackendMemory& memory = memories_.emplace_back(backend, host_);
+      host_.reset();
+      timing.outcome =
+          judge_step(memory, {.threads = options_.threads, .reference_threads = options_.threads});
+      if (timing.outcome.verdict > Verdict::imprecise) return;
+      const std::shared_ptr<EncodedCall> call(
+          new EncodedCall(backend.encode(*host_.call_on(memory.base()), options_.threads)));
+      Contender contender{[&backend, call] { backend.run(*call); }, [&backend] { backend.synchronize(); },
+                          &timing};
+      contender.calibrate(options_.sample_seconds / 8);
+      contenders_.push_back(std::move(contender));
+      timing.on_host = !backend.has_device_memory();
+    } catch (const BackendError& error) {
+      timing.outcome = conformance::outcome_of(error);
+    }
+  }
+
+  void enter_limits() {
+    streams_ = streams_for(host_);
+    if (streams_.empty()) return;
+    wait_for_idle_threads();
+    std::vector<Contender> limits;
+    for (std::function<void()>& candidate : limit_candidates(streams_, options_.threads)) {
+      limits.push_back({std::move(candidate)});
+      limits.back().calibrate(options_.sample_seconds / 8);
+    }
+    std::ranges::sort(limits, {}, &Contender::estimate_seconds);
+    limits.resize(limit_finalists);
+    contenders_.insert(contenders_.end(), limits.begin(), limits.end());
+  }
+
+  void run_rounds() {
+    const BoundCall call = host_.call_on(host_.working());
+    const bool changes_inputs =
+        reads_out(*call->op, call->attributes) || !host_.step().outputs.front().storage.empty();
+    for (int round = 0; round < options_.rounds; ++round) {
+      for (std::size_t turn = 0; turn < contenders_.size(); ++turn) {
+        // Every other round runs backwards, so that drift favours nobody.
+        Contender& contender = contenders_[round % 2 == 0 ? turn : contenders_.size() - 1 - turn];
+        // Repeated updates, and a limit's writes, leave values such as subnormals that can be slow.
+        if (changes_inputs && contender.timing != nullptr) host_.reset();
+        wait_for_idle_threads();
+        if (contender.estimate_seconds < long_call_seconds) contender.sample(options_.sample_seconds / 8);
+        contender.samples.push_back(contender.sample(options_.sample_seconds));
+      }
+    }
+  }
+
+  void collect(Measurement& result) {
+    result.limit.name = "limit";
+    for (Contender& contender : contenders_) {
+      Timing& timing = contender.timing != nullptr ? *contender.timing : result.limit;
+      const double seconds = median_seconds(contender.samples);
+      if (!timing.samples.empty() && timing.seconds <= seconds) continue;
+      timing.seconds = seconds;
+      timing.samples = std::move(contender.samples);
+    }
+    for (Timing& timing : result.backends) {
+      if (timing.samples.empty()) continue;
+      if (timing.on_host && !result.limit.samples.empty())
+        timing.share_of_limit = paired_ratio(result.limit, timing);
+      for (const Timing& peer : result.backends) {
+        if (&peer == &timing || peer.samples.empty()) continue;
+        timing.ratio_to_best_peer =
+            std::min(timing.ratio_to_best_peer.value_or(INFINITY), paired_ratio(peer, timing));
+      }
+    }
+  }
+
+  MeasureOptions options_;
+  CaseMemory host_;
+  std::list<BackendMemory> memories_;
+  std::vector<Stream> streams_;
+  std::vector<Contender> contenders_;
+};
+
+}  // namespace
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+Measurement measure(const Case& steps, std::span<const Backend> backends, const MeasureOptions& options) {
+  return Contest(steps, options).run(backends);
+}
+
+}  // namespace stridecheck::perf

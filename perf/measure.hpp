@@ -1,0 +1,42 @@
+// Times one case on several backends and on the machine's limit, in alternation. Times from
+// different moments differ by tens of percent on a shared machine; neighbours agree far better.
+#pragma once
+
+#include "stridecheck/conformance/judge/outcome.hpp"
+#include "stridecheck/core/backend.hpp"
+#include "stridecheck/core/case.hpp"
+#include "stridecheck/perf/sampler.hpp"
+
+namespace stridecheck::perf {
+
+struct MeasureOptions {
+  int threads = 1;
+  int rounds = 7;
+  double sample_seconds = 0.015;  ///< Fast calls are repeated to fill this.
+};
+
+struct Timing {
+  std::string name;
+  conformance::Outcome outcome;
+  std::vector<Run> samples;  ///< One a round. None unless the result was verified first.
+  bool on_host = false;      ///< It was timed in host memory, so the host's limit applies.
+
+  /// Medians over the rounds, of the time and of each round's own ratio.
+  double seconds = 0;
+  std::optional<double> ratio_to_best_peer;  ///< Above 1 is faster than every other backend.
+  std::optional<double> share_of_limit;
+};
+
+struct Measurement {
+  double bytes = 0;
+  double flops = 0;
+  std::vector<Timing> backends;
+  Timing limit;  ///< No samples where a backend on the host was not timed.
+};
+
+/// For a case of one call.
+Measurement measure(const Case& steps, std::span<const Backend> backends, const MeasureOptions& options);
+
+double median(std::vector<double> values);
+
+}  // namespace stridecheck::perf

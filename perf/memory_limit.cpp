@@ -1,0 +1,98 @@
+#include "stridecheck/perf/memory_limit.hpp"
+
+#include <omp.h>
+
+#include "stridecheck/core/work.hpp"
+
+namespace stridecheck::perf {
+namespace {
+
+constexpr Index line_bytes = 64;
+
+struct Extent {
+  std::byte* start;
+  Index bytes;
+};
+
+/// As many bytes as a view stores, from its lowest cache line, as far as they are backed.
+Extent extent_of(const View& view, const conformance::CaseMemory& memory) {
+  const Index lowest =
+      view.bytes() - memory.working() + reach_of(view.shape, view.strides).first * view.element_bytes();
+  const Index first = round_down(lowest, line_bytes);
+  const auto window =
+      std::ranges::upper_bound(memory.placement().windows(), first, {}, &conformance::ByteRange::last);
+  if (view.count() == 0) return {memory.working(), 0};
+  return {memory.working() + first, std::min(round_up(stored_bytes(view), line_bytes), window->last - first)};
+}
+
+Stream part_of(const Stream& stream, Index first, Index last) {
+  Stream part = stream;
+  part.bytes = last - first;
+  if (part.out != nullptr) part.out += first;
+  for (const std::byte*& source : part.sources) source += first;
+  return part;
+}
+
+void run_share(const std::vector<Stream>& streams, const StreamStyle& style, Index share, Index shares) {
+  for (const Stream& stream : streams) {
+    const auto edge = [&](Index i) { return stream.bytes / line_bytes * i / shares * line_bytes; };
+    run_stream(part_of(stream, edge(share), edge(share + 1)), style);
+  }
+}
+
+}  // namespace
+
+std::vector<Stream> streams_for(const conformance::CaseMemory& memory) {
+  const BoundCall call = memory.call_on(memory.working());
+  const Extent out = extent_of(call->out, memory);
+  Stream whole{out.start, {}, out.bytes};
+  if (reads_out(*call->op, call->attributes)) whole.sources.push_back(out.start);
+
+  // An input of the output's size is read in step with it. Smaller ones follow each other along it,
+  // as those of a cat do. What finds no room is only read.
+  std::vector<Extent> others;
+  for (const View& input : call->inputs) {
+    const Extent extent = extent_of(input, memory);
+    if (std::ranges::find(whole.sources, extent.start) != whole.sources.end()) continue;
+    if (extent.bytes == out.bytes && whole.sources.size() < 3) {
+      whole.sources.push_back(extent.start);
+    } else {
+      others.push_back(extent);
+    }
+  }
+  std::vector<Stream> streams;
+  Index done = 0;
+  for (const Extent& extent : others) {
+    const bool rides = extent.bytes <= out.bytes && whole.sources.size() < 3;
+    const Index beside = rides ? std::min(extent.bytes, out.bytes - done) : 0;
+    if (beside > 0) {
+      streams.push_back(part_of(whole, done, done + beside));
+      streams.back().sources.push_back(extent.start);
+      done += beside;
+    }
+    if (beside < extent.bytes) streams.push_back({nullptr, {extent.start + beside}, extent.bytes - beside});
+  }
+  if (done < out.bytes) streams.push_back(part_of(whole, done, out.bytes));
+  return streams;
+}
+
+std::vector<std::function<void()>> limit_candidates(const std::vector<Stream>& streams, int threads) {
+  Index bytes = 0;
+  for (const Stream& stream : streams) bytes += stream.bytes;
+  std::vector<std::function<void()>> candidates;
+  for (const bool bypass_cache : {false, true}) {
+    for (const auto& [prefetch_bytes, ways] : {std::pair<Index, Index>{0, 1}, {1024, 1}, {0, 2}, {512, 4}}) {
+      const StreamStyle style{bypass_cache, prefetch_bytes, ways};
+      if (threads == 1 || bytes < Index{1} << 20)
+        candidates.emplace_back([&streams, style] { run_share(streams, style, 0, 1); });
+      if (threads == 1 || bytes < Index{1} << 13) continue;
+      candidates.emplace_back([&streams, style, threads] {
+#pragma omp parallel num_threads(threads)
+        run_share(streams, style, omp_get_thread_num(), omp_get_num_threads());
+      });
+    }
+  }
+  return candidates;
+}
+
+}  // namespace stridecheck::perf

@@ -1,0 +1,64 @@
+#include "stridecheck/perf/sampler.hpp"
+
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
+namespace stridecheck::perf {
+namespace {
+
+class Collector : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context& /*context*/) override { return true; }
+  void ReportRuns(const std::vector<Run>& runs) override { run = runs.front(); }
+
+  Run run;
+};
+
+Run run_once(FunctionRef<void(benchmark::State&)> body, Index iterations) {
+  benchmark::RegisterBenchmark("sample", body)
+      ->Iterations(iterations)
+      ->Repetitions(1)
+      ->UseRealTime()
+      ->MeasureProcessCPUTime();
+  Collector collector;
+  benchmark::RunSpecifiedBenchmarks(&collector, "sample");
+  benchmark::ClearRegisteredBenchmarks();
+  return collector.run;
+}
+
+int running_threads() {
+  int running = 0;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string status;
+    std::getline(std::ifstream(task.path() / "stat"), status);
+    const std::size_t name_end = status.rfind(") ");
+    if (name_end != std::string::npos && status[name_end + 2] == 'R') ++running;
+  }
+  return running;
+}
+
+}  // namespace
+
+Run take_sample(FunctionRef<void()> work, FunctionRef<void()> finish, Index iterations) {
+  const auto body = [&](benchmark::State& state) {
+    while (state.KeepRunningBatch(iterations)) {
+      for (Index i = 0; i < iterations; ++i) work();
+      finish();
+    }
+  };
+  return run_once(body, iterations);
+}
+
+Run failed_sample(const std::string& reason) {
+  return run_once([&](benchmark::State& state) { state.SkipWithError(reason.c_str()); }, 1);
+}
+
+void wait_for_idle_threads() {
+  // A pool that is set to spin for ever must not hang the run.
+  for (int waited_ms = 0; waited_ms < 500 && running_threads() > 1; ++waited_ms) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+}  // namespace stridecheck::perf

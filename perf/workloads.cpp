@@ -1,0 +1,50 @@
+#include "stridecheck/perf/workloads.hpp"
+
+#include "stridecheck/core/backend.hpp"
+
+namespace stridecheck::perf {
+namespace {
+
+struct Sweep {
+  std::string_view title;
+  std::string_view line;  ///< {0} is the side.
+};
+
+constexpr std::array sweeps{
+    Sweep{"add, dense", "add f32 a=[{0},{0}] b=[{0},{0}]"},
+    Sweep{"add_mul, b transposed", "add_mul f32 out=[{0},{0}] a=[{0},{0}] b=[{0},{0}]:[1,{0}]"},
+    Sweep{"transpose", "permute f32 x=[{0},{0}] order=1,0"},
+    Sweep{"gelu_tanh, dense", "gelu_tanh f32 x=[{0},{0}]"},
+};
+
+}  // namespace
+
+Workload read_workload(const std::filesystem::path& path) {
+  Workload workload{path.stem(), read_case_file(path)};
+  for (const CaseLine& line : workload.cases) {
+    if (line.steps.size() > 1)
+      refuse("{}: a benchmark is one call, but this line has {}", line.origin, line.steps.size());
+  }
+  return workload;
+}
+
+std::vector<Workload> built_in_workloads() {
+  std::vector<Workload> workloads;
+  for (const std::filesystem::path& file : case_files_in(module_directory() / "workloads"))
+    workloads.push_back(read_workload(file));
+  return workloads;
+}
+
+std::vector<Workload> size_sweeps() {
+  std::vector<Workload> workloads;
+  for (const Sweep& sweep : sweeps) {
+    workloads.push_back({fmt::format("sweep: {}", sweep.title), {}});
+    // Not powers of two, which are a transpose's worst case and so flatter a tiled kernel.
+    for (Index side = 36; side <= 4608; side *= 2) {
+      workloads.back().cases.push_back(parse_case(fmt::format(fmt::runtime(sweep.line), side)));
+    }
+  }
+  return workloads;
+}
+
+}  // namespace stridecheck::perf

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "stridecheck/core/case_line.hpp"
+
+namespace stridecheck::perf {
+
+struct Workload {
+  std::string name;  ///< A file's stem, or "sweep: " and a title.
+  std::vector<CaseLine> cases;
+};
+
+/// Throws InputError for a line of several calls, which cannot be timed.
+Workload read_workload(const std::filesystem::path& path);
+
+/// The files of perf/workloads/.
+std::vector<Workload> built_in_workloads();
+
+/// A few calls, each at sizes from inside L1 to far outside L3.
+std::vector<Workload> size_sweeps();
+
+}  // namespace stridecheck::perf

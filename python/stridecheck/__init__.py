@@ -1,0 +1,1 @@
+"""The parts of stridecheck that are written in Python."""

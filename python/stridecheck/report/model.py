@@ -1,0 +1,133 @@
+"""Results, apart from how they are stored and how they are drawn."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from statistics import geometric_mean
+
+FAILING = ("wrong", "memory", "crash", "timeout")
+VERDICTS = ("pass", "imprecise", *FAILING, "unsupported", "uninformative")
+DTYPES = ("f16", "bf16", "f32", "f64", "i8", "i16", "i32", "i64")
+LIMIT = "limit"
+SWEEP_PREFIX = "sweep: "
+
+
+@dataclass
+class Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    bound_used: float = 0.0
+
+    def add(self, other: "Tally") -> None:
+        self.counts.update(other.counts)
+        self.bound_used = max(self.bound_used, other.bound_used)
+
+    @property
+    def failures(self) -> int:
+        return sum(self.counts[verdict] for verdict in FAILING)
+
+    @property
+    def evidence(self) -> int:
+        return self.counts["pass"] + self.counts["imprecise"] + self.failures
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: str
+    case: str
+    detail: str
+    replay: str
+
+
+@dataclass
+class CheckedBackend:
+    """All that the given runs found on one backend."""
+
+    title: str
+    description: str
+    strict: bool = False
+    seeds: set[int] = field(default_factory=set)
+    declares: set[str] = field(default_factory=set)
+    total: Tally = field(default_factory=Tally)
+    ops: dict[tuple[str, str], Tally] = field(default_factory=dict)
+    classes: dict[str, Tally] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    unsupported_reasons: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def failures(self) -> int:
+        return self.total.failures + (self.total.counts["imprecise"] if self.strict else 0)
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    ratio: float | None
+    share: float | None
+
+
+@dataclass
+class TimedCase:
+    line: str
+    bytes: float
+    flops: float
+    timings: dict[str, Timing] = field(default_factory=dict)
+    untimed: dict[str, str] = field(default_factory=dict)
+    """For each backend without a time, its verdict and the reason."""
+
+
+@dataclass(frozen=True)
+class Spread:
+    mean: float
+    least: float
+
+    @staticmethod
+    def of(values: list[float | None]) -> "Spread | None":
+        known = [value for value in values if value is not None]
+        return Spread(geometric_mean(known), min(known)) if known else None
+
+
+@dataclass
+class Workload:
+    name: str
+    cases: dict[str, TimedCase] = field(default_factory=dict)
+
+    def timings(self, backend: str) -> list[Timing]:
+        return [case.timings[backend] for case in self.cases.values() if backend in case.timings]
+
+    def ratios(self, backend: str) -> Spread | None:
+        return Spread.of([timing.ratio for timing in self.timings(backend)])
+
+    def shares(self, backend: str) -> Spread | None:
+        return Spread.of([timing.share for timing in self.timings(backend)])
+
+
+@dataclass
+class BenchRun:
+    machine: str
+    cache_bytes: dict[str, int]
+    backends: dict[str, str]
+    """Descriptions by name. The first is the subject, and the others are its peers."""
+    workloads: list[Workload] = field(default_factory=list)
+    sweeps: list[Workload] = field(default_factory=list)
+
+    @property
+    def subject(self) -> str:
+        return next(iter(self.backends), "")
+
+    def title(self, backend: str) -> str:
+        return backend + (" (emulated)" if self.backends.get(backend, "").startswith("emulated") else "")
+
+    def failures(self) -> list[tuple[str, str, str]]:
+        """Backend, case line and reason, for each result that failed verification."""
+        return [
+            (backend, case.line, reason)
+            for workload in self.workloads + self.sweeps
+            for case in workload.cases.values()
+            for backend, reason in case.untimed.items()
+            if reason.startswith(FAILING)
+        ]
+
+
+@dataclass
+class Results:
+    checked: dict[str, CheckedBackend] = field(default_factory=dict)
+    runs: list[BenchRun] = field(default_factory=list)

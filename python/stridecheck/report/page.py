@@ -1,0 +1,70 @@
+import re
+from pathlib import Path
+
+import jinja2
+from matplotlib.figure import Figure
+
+from stridecheck.report.matrix_plots import bound_matrix, verdict_matrix
+from stridecheck.report.model import LIMIT, VERDICTS, BenchRun, Results
+from stridecheck.report.speed_plots import speed_plots, sweep_plot
+from stridecheck.report.style import save
+
+
+class Pictures:
+    """Saves figures beside the page, under names that are safe and distinct."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._names: set[str] = set()
+
+    def add(self, title: str, figure: Figure | None) -> str | None:
+        if figure is None:
+            return None
+        stem = re.sub(r"[^a-z0-9]+", "-", title.lower())[:60].strip("-")
+        name = f"{stem}.png" if f"{stem}.png" not in self._names else f"{stem}_{len(self._names)}.png"
+        self._names.add(name)
+        save(figure, self._folder / name)
+        return name
+
+
+def _duration(seconds: float) -> str:
+    unit, scale = next(
+        pair
+        for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
+        if seconds >= pair[1] or pair[0] == "ns"
+    )
+    return f"{seconds / scale:.3g} {unit}" if seconds / scale < 999 else f"{seconds / scale:.0f} {unit}"
+
+
+def _run_section(run: BenchRun, pictures: Pictures) -> dict[str, object]:
+    workloads = [
+        (workload, [pictures.add(f"speed {workload.name}", figure) for figure in speed_plots(run, workload)])
+        for workload in run.workloads
+    ]
+    return {"run": run, "workloads": workloads, "sweeps": pictures.add("sweeps", sweep_plot(run))}
+
+
+def write_report(results: Results, folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    pictures = Pictures(folder)
+    backends = list(results.checked.values())
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("stridecheck.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["duration"] = _duration
+    html = environment.get_template("page.html").render(
+        backends=backends,
+        classes=sorted({name for backend in backends for name in backend.classes}),
+        verdicts=VERDICTS,
+        limit=LIMIT,
+        matrix=pictures.add("verdicts", verdict_matrix(backends)),
+        bounds=pictures.add("bounds", bound_matrix(backends)),
+        sections=[_run_section(run, pictures) for run in results.runs],
+    )
+    page = folder / "index.html"
+    page.write_text(html, encoding="utf-8", errors="replace")
+    return page

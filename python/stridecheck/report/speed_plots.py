@@ -1,0 +1,107 @@
+"""Speed against peers and the limit, and throughput against size."""
+
+import textwrap
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
+
+from stridecheck.report.model import LIMIT, BenchRun, TimedCase, Workload
+from stridecheck.report.style import GREY, backend_colour, backend_marker, new_figure
+
+CASES_PER_PLOT = 60
+
+
+def _draw_ratios(axes: Axes, run: BenchRun, cases: list[TimedCase]) -> None:
+    timings = [case.timings.get(run.subject) for case in cases]
+    ratios = {y: timing.ratio for y, timing in enumerate(timings) if timing and timing.ratio}
+    axes.set_xscale("log", base=2)
+    axes.barh(
+        list(ratios), [ratio - 1 for ratio in ratios.values()], left=1, height=0.55, color=backend_colour(0)
+    )
+    for y, ratio in ratios.items():
+        axes.annotate(
+            f"{ratio:.2f}", (max(ratio, 1), y), xytext=(3, 0), textcoords="offset points", va="center"
+        )
+    axes.axvline(1, color=GREY, linewidth=1)
+    axes.set_xlim(min([0.7, *ratios.values()]) * 0.9, max([2.0, *ratios.values()]) * 1.6)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_title(f"{run.title(run.subject)[-30:]}: times the best peer" if ratios else "no peer was timed")
+
+
+def _draw_shares(axes: Axes, run: BenchRun, cases: list[TimedCase]) -> None:
+    height = 0.8 / len(run.backends)
+    for position, backend in enumerate(run.backends):
+        shares = [(case.timings[backend].share or 0) if backend in case.timings else 0 for case in cases]
+        rows = [y - 0.4 + height * (position + 0.5) for y in range(len(cases))]
+        if any(shares):
+            axes.barh(rows, shares, height=height, color=backend_colour(position), label=run.title(backend))
+    axes.axvline(1, color=GREY, linewidth=1, linestyle="--")
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_title("share of the machine's limit")
+
+
+def speed_plots(run: BenchRun, workload: Workload) -> list[Figure]:
+    figures = []
+    every_case = list(workload.cases.values())
+    for first in range(0, len(every_case), CASES_PER_PLOT):
+        cases = every_case[first : first + CASES_PER_PLOT]
+        figure = new_figure(11, 0.34 * len(cases) + 1.2)
+        left = figure.add_subplot(1, 2, 1)
+        right = figure.add_subplot(1, 2, 2, sharey=left)
+        _draw_ratios(left, run, cases)
+        _draw_shares(right, run, cases)
+        labels = [textwrap.fill(case.line, 68, max_lines=2, placeholder=" …") for case in cases]
+        left.set_yticks(range(len(cases)), labels, fontsize=7.5, family="monospace")
+        left.set_ylim(len(cases) - 0.4, -0.6)
+        right.tick_params(labelleft=False, left=False)
+        for axes in (left, right):
+            axes.grid(axis="x")
+        if right.get_legend_handles_labels()[0]:
+            figure.legend(loc="outside lower right", ncols=4)
+        figures.append(figure)
+    return figures
+
+
+def _draw_sweep(axes: Axes, run: BenchRun, sweep: Workload) -> None:
+    for position, backend in enumerate([*run.backends, LIMIT]):
+        cases = [case for case in sweep.cases.values() if backend in case.timings]
+        sizes = [case.bytes for case in cases]
+        rates = [case.bytes / case.timings[backend].seconds / 1e9 for case in cases]
+        if backend == LIMIT:
+            axes.plot(sizes, rates, color=GREY, linestyle="--", label="streaming limit")
+        elif cases:
+            colour, marker = backend_colour(position), backend_marker(position)
+            axes.plot(sizes, rates, color=colour, marker=marker, markersize=4, label=run.title(backend))
+    axes.set_xscale("log")
+    for name, size in run.cache_bytes.items():
+        axes.axvline(size, color="#bbbbbb", linewidth=0.8, zorder=0)
+        axes.annotate(
+            name,
+            (size, 1),
+            xycoords=("data", "axes fraction"),
+            xytext=(3, -9),
+            textcoords="offset points",
+            color=GREY,
+        )
+    axes.set(title=sweep.name, xlabel="bytes read and written", ylabel="GB/s")
+    axes.set_ylim(0, axes.get_ylim()[1] * 1.08)
+    axes.xaxis.set_major_formatter(EngFormatter(unit="B"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.grid(axis="y")
+
+
+def sweep_plot(run: BenchRun) -> Figure | None:
+    if not run.sweeps:
+        return None
+    down = -(-len(run.sweeps) // 2)
+    figure = new_figure(11, 3 * down + 0.4)
+    legend = {}
+    for position, sweep in enumerate(run.sweeps):
+        axes = figure.add_subplot(down, 2, position + 1)
+        _draw_sweep(axes, run, sweep)
+        handles, labels = axes.get_legend_handles_labels()
+        legend.update(zip(labels, handles, strict=True))
+    figure.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=4)
+    return figure

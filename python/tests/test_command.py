@@ -1,0 +1,103 @@
+import json
+import shlex
+
+import pytest
+
+
+def test_list_shows_ops_and_backends(stridecheck):
+    output = stridecheck("list")
+    assert "gelu_tanh" in output
+    assert "xs... axis=0" in output
+    assert "cpu: " in output
+
+
+def test_check_counts_cases_for_each_op_and_dtype(stridecheck, tmp_path):
+    stridecheck(
+        "check", "--op", "tile", "--op", "ADD", "--dtype", "I16", "--count", "25", "--json", "new/out.json"
+    )
+    (backend,) = json.loads((tmp_path / "new/out.json").read_text())["backends"]
+    generated = [entry for entry in backend["classes"] if entry["class"] != "regression"]
+    assert sum(entry["counts"]["pass"] for entry in generated) == 50
+    assert [(entry["op"], entry["dtype"]) for entry in backend["ops"]] == [("add", "i16"), ("tile", "i16")]
+
+
+def test_a_failure_prints_a_command_that_reproduces_it(stridecheck, plugins):
+    output = stridecheck(
+        "check", "--backend", f"{plugins}/mutants.so:relu_drops_nan", "--op", "relu", status=1
+    )
+    verdict, detail, command = output[output.index("WRONG") :].splitlines()[:3]
+    replayed = stridecheck(*shlex.split(command)[1:], status=1)
+    assert replayed.splitlines()[1:] == [verdict, detail, command]
+
+
+def test_a_run_that_checks_nothing_is_no_success(stridecheck, plugins, cases):
+    unruly = f"{plugins}/unruly.so"
+    assert "NOTHING WAS CHECKED" in stridecheck("check", "--cases", cases("# empty"), status=3)
+    assert "NOTHING WAS CHECKED" in stridecheck("check", "--backend", unruly, "--op", "add", status=3)
+    assert "vectors only" in stridecheck("replay", "--backend", unruly, "neg f32 x=[2,2]", status=3)
+    assert "NOTHING WAS MEASURED" in stridecheck("bench", "--cases", cases("# empty"), status=3)
+
+
+def test_time_ends_an_endless_run(stridecheck):
+    assert "cpu: ok" in stridecheck("check", "--op", "neg", "--time", "1s")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "give a subcommand"),
+        (["check", "--op", "conv"], "unknown op 'conv'"),
+        (["check", "--op", "exp", "--dtype", "i8"], "exp takes only"),
+        (["check", "--backend", "gpu"], "unknown backend 'gpu'"),
+        (["check", "--backend", "./missing.so"], "no such file"),
+        (["check", "--backend", "cpu:vax"], "no variant 'vax'"),
+        (["check", "--seed", "-1"], "--seed is '-1'"),
+        (["check", "--threads", "0"], "--threads is '0'"),
+        (["check", "--time", "soon"], "--time is 'soon'"),
+        (["check", "--shard", "2/2"], "--shard is '2/2'"),
+        (["check", "--json", "."], "it is a folder"),
+        (
+            ["replay", "neg f32 x=[2,2] out=[2,2]:[1,1]"],
+            "neg: out with shape [2,2] and strides [1,1] overlaps itself",
+        ),
+        (["replay", "neg f32 x=[9999999,99999]"], "3999959600064 bytes, which exceeds memory"),
+    ],
+)
+def test_wrong_use_names_the_cause(stridecheck, arguments, message):
+    assert message in stridecheck(*arguments, status=2)
+
+
+@pytest.mark.parametrize("command", ["check", "bench"])
+@pytest.mark.parametrize("bad", ["add f32 a=[2] b=[3]", "add f32 a=[999999,1] b=[999999]"])
+def test_a_bad_line_stops_the_run_before_anything_is_written(stridecheck, cases, tmp_path, command, bad):
+    (tmp_path / "out.json").write_text("earlier results")
+    output = stridecheck(command, "--cases", cases("neg f32 x=[2]", "", bad), "--json", "out.json", status=2)
+    assert output.startswith("stridecheck: mine.cases:3: add: ")
+    assert (tmp_path / "out.json").read_text() == "earlier results"
+
+
+def test_results_never_replace_the_case_file(stridecheck, cases):
+    name = cases("neg f32 x=[2]")
+    assert "also an input" in stridecheck("check", "--cases", name, "--json", f"./{name}", status=2)
+
+
+def test_bench_writes_google_benchmark_json(stridecheck, cases, tmp_path):
+    backends = ["--backend", "cpu", "--backend", "reference"]
+    stridecheck(
+        "bench", *backends, "--cases", cases("ADD f32 a=[ 8, 8 ] b=[8]"), "--rounds", "3", "--json", "b.json"
+    )
+    document = json.loads((tmp_path / "b.json").read_text())
+    assert document["context"]["num_cpus"] >= 1
+    name = "cpu/add f32 a=[8,8] b=[8]"
+    runs = [run for run in document["benchmarks"] if run["run_name"] == name]
+    assert [run["name"] for run in runs] == [name] * 3 + [f"{name}_median"]
+    assert runs[3]["real_time"] == pytest.approx(sorted(run["real_time"] for run in runs[:3])[1])
+    assert (runs[3]["bytes"], runs[3]["flops"], runs[3]["label"]) == (4 * (64 + 8 + 64), 64, "mine")
+    assert runs[3].keys() >= {"ratio_to_best_peer", "share_of_limit", "cpu_time", "time_unit"}
+
+
+def test_bench_fails_on_a_wrong_result(stridecheck, plugins, cases):
+    mutant = f"{plugins}/mutants.so:relu_drops_nan"
+    assert "WRONG" in stridecheck(
+        "bench", "--backend", mutant, "--cases", cases("relu f32 x=[99] data=special"), status=1
+    )

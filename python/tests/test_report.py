@@ -1,0 +1,69 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+SAMPLES = sorted((Path(__file__).parent / "released").glob("*.json"))
+PNG_SIGNATURE = b"\x89PNG"
+
+
+def pictures_of(folder):
+    names = re.findall(r'<img src="([^"]+)"', (folder / "index.html").read_text())
+    assert all((folder / name).read_bytes().startswith(PNG_SIGNATURE) for name in names)
+    return names
+
+
+def test_every_released_format_still_renders(stridecheck, tmp_path):
+    stridecheck("report", *SAMPLES, "--out", "out")
+    assert set(pictures_of(tmp_path / "out")) >= {
+        "verdicts.png",
+        "bounds.png",
+        "speed-sample.png",
+        "sweeps.png",
+    }
+
+
+def test_failures_are_shown_and_their_text_stays_text(stridecheck, plugins, cases, tmp_path):
+    plugin = tmp_path / "<i>$\\bad{$.so"
+    plugin.symlink_to(plugins / "unruly.so")
+    file = cases("neg f32 x=[13]", "neg f32 x=[4]", name="<u>.cases")
+    common = ["--backend", f"{plugin}:fail", "--backend", "cpu", "--cases", file]
+    stridecheck("check", *common, "--json", "c.json", status=1)
+    stridecheck("bench", *common, "--rounds", "1", "--json", "b.json", status=1)
+    stridecheck("report", "c.json", "b.json", "--out", "out")
+    html = (tmp_path / "out/index.html").read_text()
+    assert "1 failed" in html
+    assert "failed in the benchmark" in html
+    assert "&lt;b&gt;thirteen&lt;/b&gt;" in html
+    assert not re.search("<i>|<u>|<b>thirteen", html)
+    assert len(pictures_of(tmp_path / "out")) == 2
+
+
+def test_empty_runs_do_not_read_as_passed(stridecheck, cases, tmp_path):
+    stridecheck("check", "--cases", cases(""), "--json", "c.json", status=3)
+    stridecheck("bench", "--cases", cases(""), "--json", "b.json", status=3)
+    stridecheck("report", "c.json", "b.json", "--out", "out")
+    html = (tmp_path / "out/index.html").read_text()
+    assert "nothing was checked" in html
+    assert "measured nothing" in html
+    assert ">passed<" not in html
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "cannot read it"),
+        ('{"format": "stridecheck-check", "format_v', "this is not JSON"),
+        ("[1]", "this is not from"),
+        (json.dumps({"format": "stridecheck-check", "format_version": 99}), "format version 99"),
+        (json.dumps({"format": "stridecheck-check", "format_version": 1}), "missing or damaged"),
+    ],
+)
+def test_a_bad_file_is_named_and_nothing_is_written(stridecheck, tmp_path, content, message):
+    if content is not None:
+        (tmp_path / "bad.json").write_text(content)
+    output = stridecheck("report", SAMPLES[0], "bad.json", "--out", "out", status=2)
+    assert output.startswith("stridecheck: bad.json: ")
+    assert message in output
+    assert not (tmp_path / "out").exists()
