@@ -2,6 +2,7 @@
 
 import textwrap
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
@@ -97,11 +98,11 @@ def sweep_plot(run: BenchRun) -> Figure | None:
         return None
     down = -(-len(run.sweeps) // 2)
     figure = new_figure(11, 3 * down + 0.4)
-    legend = {}
+    legend: dict[str, Artist] = {}
     for position, sweep in enumerate(run.sweeps):
         axes = figure.add_subplot(down, 2, position + 1)
         _draw_sweep(axes, run, sweep)
         handles, labels = axes.get_legend_handles_labels()
         legend.update(zip(labels, handles, strict=True))
-    figure.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=4)
+    figure.legend(handles=list(legend.values()), loc="outside lower center", ncols=4)
     return figure
