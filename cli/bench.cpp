@@ -47,6 +47,7 @@ void print_timing(const Backend& backend, const std::string& line, const perf::M
     fmt::print("{}", describe(backend.name(), line, timing.outcome));
     return;
   }
+  if (timing.outcome.detail == conformance::lacks_op) return;
   std::string text = fmt::format("  {:12}", title_of(backend));
   if (timing.samples.empty()) {
     fmt::print("{} unsupported: {}\n", text, timing.outcome.detail);
@@ -56,6 +57,10 @@ void print_timing(const Backend& backend, const std::string& line, const perf::M
       fmt::format(" {} {:7.1f} GB/s", time_text(timing.seconds), measurement.bytes / timing.seconds / 1e9);
   if (timing.share_of_limit) text += fmt::format("  {:4.0f}% of the limit", 100 * *timing.share_of_limit);
   if (timing.ratio_to_best_peer) text += fmt::format("  {:5.2f} x the best peer", *timing.ratio_to_best_peer);
+  if (timing.share_of_peak) {
+    text += fmt::format("  {:.1f} GFLOP/s, {:.0f}% of the FMA peak", measurement.flops / timing.seconds / 1e9,
+                        100 * *timing.share_of_peak);
+  }
   fmt::print("{}{}\n", text,
              timing.outcome.verdict == conformance::Verdict::imprecise ? "  (imprecise)" : "");
 }

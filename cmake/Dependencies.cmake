@@ -9,6 +9,8 @@ find_package(Threads REQUIRED)
 
 if(STRIDECHECK_PEERS)
   find_package(Eigen3 REQUIRED NO_MODULE)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
 endif()
 
 if(STRIDECHECK_TESTS)

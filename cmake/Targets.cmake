@@ -39,12 +39,13 @@ function(stridecheck_backend name)
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${directory})
 endfunction()
 
-# A GoogleTest program, each of whose cases becomes a test with this label.
+# A GoogleTest program, each of whose cases becomes a test with this label. Tests that are
+# ON_REQUEST exist only when ctest's command line names the label.
 function(stridecheck_test name)
   if(NOT STRIDECHECK_TESTS)
     return()
   endif()
-  cmake_parse_arguments(PARSE_ARGV 1 arg "OWN_MAIN" "LABEL" "SOURCES;LINK;NEEDS;PROPERTIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OWN_MAIN;ON_REQUEST" "LABEL" "SOURCES;LINK;NEEDS;PROPERTIES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LINK} GTest::gmock)
   if(NOT arg_OWN_MAIN)
@@ -58,4 +59,12 @@ function(stridecheck_test name)
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES LABELS ${arg_LABEL} ${arg_PROPERTIES})
+  if(arg_ON_REQUEST)
+    # ctest cannot leave a label out by default, so the script that lists these tests is wrapped.
+    get_property(scripts DIRECTORY PROPERTY TEST_INCLUDE_FILES)
+    list(POP_BACK scripts listing)
+    set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${name}_on_request.cmake)
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/OnRequest.cmake.in ${wrapper} @ONLY)
+    set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${scripts} ${wrapper})
+  endif()
 endfunction()

@@ -26,10 +26,26 @@ Operand dense_operand(std::string_view name, DType dtype, const Dims& shape);
 bool are_aliases(const Operand& a, const Operand& b);
 
 /// What the inputs hold. docs/case-line.md describes each.
-enum class Data : std::uint8_t { normal, positive, ramp, bits, special, range, every, traps };
+enum class Data : std::uint8_t {
+  normal,
+  positive,
+  ramp,
+  bits,
+  special,
+  range,
+  every,
+  traps,
+  offset,
+  constant,
+  scaled,
+  probe,
+  masked,
+  peak
+};
 
-inline constexpr std::array<std::string_view, 8> data_names{"normal",  "positive", "ramp",  "bits",
-                                                            "special", "range",    "every", "traps"};
+inline constexpr std::array<std::string_view, 14> data_names{
+    "normal", "positive", "ramp",     "bits",   "special", "range",  "every",
+    "traps",  "offset",   "constant", "scaled", "probe",   "masked", "peak"};
 
 /// The side of each storage that lies against an inaccessible page. Canaries cover the other.
 enum class Guard : std::uint8_t { end, start };

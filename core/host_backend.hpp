@@ -38,7 +38,7 @@ const ScBackend* export_backend(FunctionRef<std::unique_ptr<HostBackend>()> make
 
 /// A backend that has variants takes the name of one in its constructor.
 template <class Implementation>
-const ScBackend* export_backend(std::string_view variant, ScMessage* why) noexcept {
+const ScBackend* export_backend(std::string_view variant, ScMessage* why) {
   const auto make = [&]() -> std::unique_ptr<HostBackend> {
     if constexpr (std::is_constructible_v<Implementation, std::string_view>) {
       return std::make_unique<Implementation>(variant);

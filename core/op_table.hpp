@@ -15,6 +15,7 @@ enum class OpId : std::uint8_t {
   add_mul, add_div, sub_mul, sub_div, fuse_binary, fuse_unary,
   neg, square, relu, sqrt, exp, sigmoid, silu, gelu, gelu_tanh,
   copy, cast, fill, permute, reshape, tile, cat,
+  sum, mean, var, std, softmax, layer_norm, rms_norm, group_norm, matmul, linear,
 };
 // clang-format on
 
@@ -25,7 +26,7 @@ struct Op {
   std::string_view name;
   const Signature* signature;
   Takes dtypes;
-  int flops;  ///< For each element. A function such as exp counts as one.
+  int flops;  ///< For each element, or each term of a product. A function such as exp counts as one.
   /// Set where this op is a fixed instance of others: out = outer(out, inner(inputs)).
   std::optional<OpId> inner = std::nullopt;
   std::optional<OpId> outer = std::nullopt;
@@ -70,6 +71,16 @@ inline constexpr std::array op_table{
     Op{OpId::reshape,     "reshape",     &signature::reshape,     Takes::any_dtype, 0},
     Op{OpId::tile,        "tile",        &signature::tile,        Takes::any_dtype, 0},
     Op{OpId::cat,         "cat",         &signature::cat,         Takes::any_dtype, 0},
+    Op{OpId::sum,         "sum",         &signature::reduction,   Takes::any_dtype, 1},
+    Op{OpId::mean,        "mean",        &signature::reduction,   Takes::floats,    1},
+    Op{OpId::var,         "var",         &signature::spread,      Takes::floats,    4},
+    Op{OpId::std,         "std",         &signature::spread,      Takes::floats,    4},
+    Op{OpId::softmax,     "softmax",     &signature::softmax,     Takes::floats,    5},
+    Op{OpId::layer_norm,  "layer_norm",  &signature::layer_norm,  Takes::floats,    7},
+    Op{OpId::rms_norm,    "rms_norm",    &signature::rms_norm,    Takes::floats,    4},
+    Op{OpId::group_norm,  "group_norm",  &signature::group_norm,  Takes::floats,    7},
+    Op{OpId::matmul,      "matmul",      &signature::matmul,      Takes::any_dtype, 2},
+    Op{OpId::linear,      "linear",      &signature::linear,      Takes::any_dtype, 2},
 };
 // clang-format on
 
@@ -109,12 +120,15 @@ constexpr Formula formula_of(const Op& op, const Attributes& attributes) {
 }
 
 /// Whether the result depends on what `out` held before.
-constexpr bool reads_out(const Op& op, const Attributes& /*attributes*/) {
-  return op.family() == Family::fused;
+constexpr bool reads_out(const Op& op, const Attributes& attributes) {
+  return op.family() == Family::fused || (op.has(attribute::beta) && attributes.beta.real() != 0);
 }
 
 /// Whether each output element depends only on the input elements at its own position.
 constexpr bool is_elementwise(const Op& op) { return op.family() <= Family::fill; }
+
+/// Whether it combines many elements into each result.
+constexpr bool accumulates(const Op& op) { return op.family() >= Family::reduction; }
 
 constexpr DType result_dtype(const Op& op, DType dtype, const Attributes& attributes) {
   return op.family() == Family::cast ? attributes.to : dtype;

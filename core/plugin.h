@@ -35,7 +35,9 @@ enum {
   /* Relaxed arithmetic. Each widens the bounds by what it explains. */
   SC_FLUSHES_SUBNORMALS = 1 << 8,
   SC_APPROXIMATE_DIVISION = 1 << 9,
-  SC_NARROWS_SCALARS = 1 << 10
+  SC_NARROWS_SCALARS = 1 << 10,
+  SC_TF32 = 1 << 11,
+  SC_HALF_ACCUMULATION = 1 << 12
 };
 
 /* `data` addresses element zero, at any alignment. `byte_offset` is 0. `strides`, in elements, is

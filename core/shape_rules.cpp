@@ -43,6 +43,24 @@ void require_one_per_axis(const Call& call, const Dims& values, std::string_view
          has_axis ? fmt::format(" at axis {}", call.attributes.axis) : "");
 }
 
+/// Every input after the first `skipped` must have this shape.
+void require_parameters(const Call& call, std::size_t skipped, const Dims& shape) {
+  for (std::size_t i = skipped; i < call.inputs.size(); ++i) {
+    if (call.inputs[i].shape != shape) {
+      refuse("{}: {} has shape {}, but {} of shape {} needs {}", call.op->name, call.input_name(i),
+             to_string(call.inputs[i].shape), call.input_name(skipped - 1),
+             to_string(call.inputs[skipped - 1].shape), to_string(shape));
+    }
+  }
+}
+
+void require_rank(const Call& call, std::size_t input, int least) {
+  if (call.inputs[input].rank() < least) {
+    refuse("{}: {} has shape {}, but needs rank {} or more", call.op->name, call.input_name(input),
+           to_string(call.inputs[input].shape), least);
+  }
+}
+
 }  // namespace
 
 int first_aligned_axis(const Call& call, int input_rank, int rank) {
@@ -150,6 +168,70 @@ Dims cat(const Call& call) {
       refuse("cat: axis {} overflows at xs[{}] of shape {}", along, i, to_string(shape));
     }
   }
+  return result;
+}
+
+Dims reduction(const Call& call) {
+  Dims result = call.inputs.front().shape;
+  if (!call.attributes.axes) return Dims::filled(result.size(), 1);
+  for (const Index axis : distinct_axes(call, *call.attributes.axes, "axes"))
+    result[static_cast<int>(axis)] = 1;
+  return result;
+}
+
+Dims along_axis(const Call& call) {
+  const Dims& shape = call.inputs.front().shape;
+  require_parameters(call, 1, {shape.begin() + checked_axis(call, call.attributes.axis), shape.end()});
+  return shape;
+}
+
+Dims group_norm(const Call& call) {
+  require_rank(call, 0, 2);
+  const Dims& shape = call.inputs.front().shape;
+  const Index groups = call.attributes.groups;
+  if (groups < 1 || shape[1] % groups != 0) {
+    refuse("group_norm: groups={} does not divide the {} channels of x with shape {}", groups, shape[1],
+           to_string(shape));
+  }
+  require_parameters(call, 1, {shape[1]});
+  return shape;
+}
+
+Dims matmul(const Call& call) {
+  require_rank(call, 0, 1);
+  require_rank(call, 1, 1);
+  const Dims& a = call.inputs[0].shape;
+  const Dims& b = call.inputs[1].shape;
+  const Index depth = b[std::max(b.size() - 2, 0)];
+  if (a.back() != depth) {
+    refuse("matmul: a of shape {} and b of shape {} have inner dimensions that differ: {} and {}",
+           to_string(a), to_string(b), a.back(), depth);
+  }
+  Dims result;
+  for (int back = std::max(a.size(), b.size()); back > 2; --back) {
+    const Index left = back <= a.size() ? a[a.size() - back] : 1;
+    const Index right = back <= b.size() ? b[b.size() - back] : 1;
+    if (left != right && left != 1 && right != 1) {
+      refuse("matmul: a of shape {} and b of shape {} have batches that do not broadcast: {} and {}",
+             to_string(a), to_string(b), left, right);
+    }
+    result.push_back(left == 1 ? right : left);
+  }
+  if (a.size() > 1) result.push_back(a[a.size() - 2]);
+  if (b.size() > 1) result.push_back(b.back());
+  return result;
+}
+
+Dims linear(const Call& call) {
+  require_rank(call, 0, 1);
+  Dims result = call.inputs[0].shape;
+  const Dims& weight = call.inputs[1].shape;
+  if (weight.size() != 2 || weight[1] != result.back()) {
+    refuse("linear: weight has shape {}, but x of shape {} needs [out,{}]", to_string(weight),
+           to_string(result), result.back());
+  }
+  require_parameters(call, 2, {weight[0]});
+  result.back() = weight[0];
   return result;
 }
 

@@ -15,6 +15,11 @@ Dims permute(const Call& call);
 Dims reshape(const Call& call);
 Dims tile(const Call& call);
 Dims cat(const Call& call);
+Dims reduction(const Call& call);
+Dims along_axis(const Call& call);
+Dims group_norm(const Call& call);
+Dims matmul(const Call& call);
+Dims linear(const Call& call);
 }  // namespace shape_rule
 
 /// The axis of a result of rank `rank` that lines up with axis 0 of an elementwise op's input.

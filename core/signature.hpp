@@ -18,6 +18,10 @@ enum class Family : std::uint8_t {
   reshape,
   tile,
   cat,
+  reduction,
+  softmax,
+  norm,
+  product,
 };
 
 enum class Arity : std::uint8_t { one, optional, many };
@@ -47,6 +51,13 @@ inline constexpr AttributeSpec to{"to", &Attributes::to, true};
 inline constexpr AttributeSpec order{"order", &Attributes::order, true};
 inline constexpr AttributeSpec shape{"shape", &Attributes::shape, true};
 inline constexpr AttributeSpec repeats{"repeats", &Attributes::repeats, true};
+inline constexpr AttributeSpec axes{"axes", &Attributes::axes};
+inline constexpr AttributeSpec correction{"correction", &Attributes::correction};
+inline constexpr AttributeSpec groups{"groups", &Attributes::groups, true};
+inline constexpr AttributeSpec eps{"eps", &Attributes::eps};
+inline constexpr AttributeSpec eps_on{"eps_on", &Attributes::eps_on};
+inline constexpr AttributeSpec alpha{"alpha", &Attributes::alpha};
+inline constexpr AttributeSpec beta{"beta", &Attributes::beta};
 }  // namespace attribute
 
 namespace signature {
@@ -54,6 +65,9 @@ inline constexpr InputSpec a{"a"};
 inline constexpr InputSpec b{"b"};
 inline constexpr InputSpec x{"x"};
 inline constexpr InputSpec xs{"xs", Arity::many};
+inline constexpr InputSpec weight{"weight"};
+inline constexpr InputSpec maybe_weight{"weight", Arity::optional};
+inline constexpr InputSpec maybe_bias{"bias", Arity::optional};
 
 // clang-format off
 inline constexpr Signature binary     {Family::binary,  {a, b}, {attribute::axis}, shape_rule::binary};
@@ -69,6 +83,14 @@ inline constexpr Signature permute    {Family::permute, {x},    {attribute::orde
 inline constexpr Signature reshape    {Family::reshape, {x},    {attribute::shape}, shape_rule::reshape};
 inline constexpr Signature tile       {Family::tile,    {x},    {attribute::repeats}, shape_rule::tile};
 inline constexpr Signature cat        {Family::cat,     {xs},   {attribute::axis}, shape_rule::cat, false, 0};
+inline constexpr Signature reduction  {Family::reduction, {x},  {attribute::axes}, shape_rule::reduction};
+inline constexpr Signature spread     {Family::reduction, {x},  {attribute::axes, attribute::correction}, shape_rule::reduction};
+inline constexpr Signature softmax    {Family::softmax, {x},    {attribute::axis}, shape_rule::along_axis};
+inline constexpr Signature layer_norm {Family::norm,    {x, maybe_weight, maybe_bias}, {attribute::axis, attribute::eps, attribute::eps_on}, shape_rule::along_axis};
+inline constexpr Signature rms_norm   {Family::norm,    {x, maybe_weight},             {attribute::axis, attribute::eps}, shape_rule::along_axis};
+inline constexpr Signature group_norm {Family::norm,    {x, maybe_weight, maybe_bias}, {attribute::groups, attribute::eps, attribute::eps_on}, shape_rule::group_norm};
+inline constexpr Signature matmul     {Family::product, {a, b}, {attribute::alpha, attribute::beta}, shape_rule::matmul};
+inline constexpr Signature linear     {Family::product, {x, weight, maybe_bias}, {}, shape_rule::linear};
 // clang-format on
 }  // namespace signature
 

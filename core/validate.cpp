@@ -1,6 +1,7 @@
 #include "stridecheck/core/validate.hpp"
 
 #include <bit>
+#include <cmath>
 
 #include "stridecheck/core/overlap.hpp"
 
@@ -87,6 +88,13 @@ void check_attributes(const Call& call) {
     }
   }
   if (call.op->family() == Family::fused && !call.op->outer) check_formula(call);
+  const Attributes& attributes = call.attributes;
+  if (call.op->family() == Family::norm && !(attributes.eps >= 0 && std::isfinite(attributes.eps))) {
+    refuse("{}: eps={}, but it must be finite and not negative", call.op->name, attributes.eps);
+  }
+  if (call.op->family() == Family::reduction && attributes.correction < 0) {
+    refuse("{}: correction={}, but it must not be negative", call.op->name, attributes.correction);
+  }
   if (call.op->id == OpId::div_scalar && !is_float(call.dtype()) && call.attributes.value.integer() == 0) {
     refuse("div_scalar: value=0 would divide x of {} by zero", name_of(call.dtype()));
   }

@@ -2,7 +2,13 @@
 
 namespace stridecheck {
 
-double element_operations(const Call& call) { return static_cast<double>(call.out.count()); }
+double element_operations(const Call& call) {
+  const auto results = static_cast<double>(call.out.count());
+  if (!accumulates(*call.op)) return results;
+  const View& first = call.inputs.front();
+  return call.op->family() == Family::product ? results * static_cast<double>(first.shape.back())
+                                              : static_cast<double>(first.count());
+}
 
 Index stored_bytes(const View& view) {
   const Index elements = volume(stored_shape(view.shape, view.strides));

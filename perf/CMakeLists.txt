@@ -1,5 +1,5 @@
 stridecheck_library(perf
-  SOURCES benchmark_json.cpp measure.cpp memory_limit.cpp sampler.cpp stream_loop.cpp workloads.cpp
+  SOURCES arithmetic_limit.cpp benchmark_json.cpp measure.cpp memory_limit.cpp sampler.cpp stream_loop.cpp workloads.cpp
   PUBLIC stridecheck::judge benchmark::benchmark
   PRIVATE stridecheck::highway OpenMP::OpenMP_CXX)
 

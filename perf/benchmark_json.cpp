@@ -23,7 +23,9 @@ Run median_run(const Timing& timing) {
 void BenchmarkJson::add(const std::string& workload, const std::string& line,
                         const Measurement& measurement) {
   for (const Timing& timing : measurement.backends) add_runs(workload, line, measurement, timing);
-  if (!measurement.limit.samples.empty()) add_runs(workload, line, measurement, measurement.limit);
+  for (const Timing* limit : {&measurement.limit, &measurement.peak}) {
+    if (!limit->samples.empty()) add_runs(workload, line, measurement, *limit);
+  }
 }
 
 void BenchmarkJson::add_runs(const std::string& workload, const std::string& line,
@@ -48,6 +50,7 @@ void BenchmarkJson::add_runs(const std::string& workload, const std::string& lin
     if (!timing.samples.empty()) run.counters["bytes_per_second"] = measurement.bytes / seconds_per_call(run);
     if (timing.ratio_to_best_peer) run.counters["ratio_to_best_peer"] = *timing.ratio_to_best_peer;
     if (timing.share_of_limit) run.counters["share_of_limit"] = *timing.share_of_limit;
+    if (timing.share_of_peak) run.counters["share_of_fma_peak"] = *timing.share_of_peak;
   }
   ++families_;
   runs_.insert(runs_.end(), runs.begin(), runs.end());

@@ -5,6 +5,7 @@
 
 #include "stridecheck/conformance/judge/judge.hpp"
 #include "stridecheck/core/work.hpp"
+#include "stridecheck/perf/arithmetic_limit.hpp"
 #include "stridecheck/perf/memory_limit.hpp"
 
 namespace stridecheck::perf {
@@ -22,7 +23,7 @@ constexpr std::size_t limit_finalists = 2;
 struct Contender {
   std::function<void()> work;
   std::function<void()> finish = [] {};
-  Timing* timing = nullptr;  ///< Null for a limit.
+  Timing* timing = nullptr;  ///< Several limits may share one.
   double estimate_seconds = 0;
   std::vector<Run> samples = {};
 
@@ -62,9 +63,15 @@ class Contest {
 
   Measurement run(std::span<const Backend> backends) {
     const BoundCall call(host_.step());
-    Measurement result{moved_bytes(*call), flops(*call), std::vector<Timing>(backends.size()), {}};
+    Measurement result{moved_bytes(*call), flops(*call), std::vector<Timing>(backends.size()), {}, {}};
+    result.limit.name = "limit";
+    result.peak.name = "fma_peak";
     for (std::size_t i = 0; i < backends.size(); ++i) enter(backends[i], result.backends[i]);
-    if (std::ranges::any_of(result.backends, &Timing::on_host)) enter_limits();
+    if (std::ranges::any_of(result.backends, &Timing::on_host)) {
+      enter_limits(result.limit);
+      if (call->op->family() == Family::product && is_float(call->dtype()))
+        enter_peak(result.peak, result.flops);
+    }
     run_rounds();
     collect(result);
     return result;
@@ -91,13 +98,20 @@ class Contest {
     }
   }
 
-  void enter_limits() {
+  void enter_peak(Timing& timing, double flops) {
+    contenders_.push_back(
+        {.work = [this, flops] { run_multiply_adds(host_.step().dtype, flops, options_.threads); },
+         .timing = &timing});
+    contenders_.back().calibrate(options_.sample_seconds / 8);
+  }
+
+  void enter_limits(Timing& timing) {
     streams_ = streams_for(host_);
     if (streams_.empty()) return;
     wait_for_idle_threads();
     std::vector<Contender> limits;
     for (std::function<void()>& candidate : limit_candidates(streams_, options_.threads)) {
-      limits.push_back({std::move(candidate)});
+      limits.push_back({.work = std::move(candidate), .timing = &timing});
       limits.back().calibrate(options_.sample_seconds / 8);
     }
     std::ranges::sort(limits, {}, &Contender::estimate_seconds);
@@ -114,7 +128,7 @@ class Contest {
         // Every other round runs backwards, so that drift favours nobody.
         Contender& contender = contenders_[round % 2 == 0 ? turn : contenders_.size() - 1 - turn];
         // Repeated updates, and a limit's writes, leave values such as subnormals that can be slow.
-        if (changes_inputs && contender.timing != nullptr) host_.reset();
+        if (changes_inputs && contender.timing->on_host) host_.reset();
         wait_for_idle_threads();
         if (contender.estimate_seconds < long_call_seconds) contender.sample(options_.sample_seconds / 8);
         contender.samples.push_back(contender.sample(options_.sample_seconds));
@@ -123,9 +137,8 @@ class Contest {
   }
 
   void collect(Measurement& result) {
-    result.limit.name = "limit";
     for (Contender& contender : contenders_) {
-      Timing& timing = contender.timing != nullptr ? *contender.timing : result.limit;
+      Timing& timing = *contender.timing;
       const double seconds = median_seconds(contender.samples);
       if (!timing.samples.empty() && timing.seconds <= seconds) continue;
       timing.seconds = seconds;
@@ -135,6 +148,10 @@ class Contest {
       if (timing.samples.empty()) continue;
       if (timing.on_host && !result.limit.samples.empty())
         timing.share_of_limit = paired_ratio(result.limit, timing);
+      if (timing.on_host && !result.peak.samples.empty()) {
+        timing.share_of_peak = paired_ratio(result.peak, timing);
+        timing.share_of_limit = std::max(timing.share_of_limit, timing.share_of_peak);
+      }
       for (const Timing& peer : result.backends) {
         if (&peer == &timing || peer.samples.empty()) continue;
         timing.ratio_to_best_peer =

@@ -24,14 +24,16 @@ struct Timing {
   /// Medians over the rounds, of the time and of each round's own ratio.
   double seconds = 0;
   std::optional<double> ratio_to_best_peer;  ///< Above 1 is faster than every other backend.
-  std::optional<double> share_of_limit;
+  std::optional<double> share_of_limit;      ///< Of the streaming limit or the FMA peak, whichever binds.
+  std::optional<double> share_of_peak;
 };
 
 struct Measurement {
   double bytes = 0;
   double flops = 0;
   std::vector<Timing> backends;
-  Timing limit;  ///< No samples where a backend on the host was not timed.
+  Timing limit;  ///< Streaming. It has no samples unless a backend was timed on the host.
+  Timing peak;   ///< Multiply-adds. It has samples only for a float product.
 };
 
 /// For a case of one call.

@@ -8,6 +8,7 @@ namespace {
 struct Sweep {
   std::string_view title;
   std::string_view line;  ///< {0} is the side.
+  Index largest_side = 4608;
 };
 
 constexpr std::array sweeps{
@@ -15,6 +16,10 @@ constexpr std::array sweeps{
     Sweep{"add_mul, b transposed", "add_mul f32 out=[{0},{0}] a=[{0},{0}] b=[{0},{0}]:[1,{0}]"},
     Sweep{"transpose", "permute f32 x=[{0},{0}] order=1,0"},
     Sweep{"gelu_tanh, dense", "gelu_tanh f32 x=[{0},{0}]"},
+    Sweep{"sum over the outer axis", "sum f32 x=[{0},{0}] axes=0"},
+    Sweep{"softmax", "softmax f32 x=[{0},{0}]"},
+    Sweep{"layer_norm", "layer_norm f32 x=[{0},{0}] weight=[{0}] bias=[{0}]"},
+    Sweep{"matmul", "matmul f32 a=[{0},{0}] b=[{0},{0}]", 1152},
 };
 
 }  // namespace
@@ -40,7 +45,7 @@ std::vector<Workload> size_sweeps() {
   for (const Sweep& sweep : sweeps) {
     workloads.push_back({fmt::format("sweep: {}", sweep.title), {}});
     // Not powers of two, which are a transpose's worst case and so flatter a tiled kernel.
-    for (Index side = 36; side <= 4608; side *= 2) {
+    for (Index side = 36; side <= sweep.largest_side; side *= 2) {
       workloads.back().cases.push_back(parse_case(fmt::format(fmt::runtime(sweep.line), side)));
     }
   }

@@ -1,6 +1,6 @@
 stridecheck_library(reference
   SOURCES cast.cpp elementwise.cpp expected.cpp float_formula.cpp integer_formula.cpp layout.cpp reference.cpp
-          unary.cpp
+          moments.cpp operand_views.cpp product.cpp rows.cpp softmax.cpp sums.cpp unary.cpp
   PUBLIC stridecheck::core)
 
 stridecheck_backend(reference SOURCES backend.cpp LINK stridecheck::reference)

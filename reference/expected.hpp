@@ -57,6 +57,13 @@ struct Expected {
     return expected;
   }
 
+  /// Where the op's definition or its bound says nothing.
+  static Expected anything(double own_answer) {
+    Expected expected = exactly(own_answer);
+    expected.may_be_anything = true;
+    return expected;
+  }
+
   /// Accepts another legitimate result, and what lies between the two if both are finite.
   void admit(double other) {
     if (std::isfinite(other)) {

@@ -7,5 +7,7 @@ namespace stridecheck::reference {
 
 void evaluate_elementwise(const Call& call, Rules rules, Sink sink, Part part);
 void evaluate_layout(const Call& call, Sink sink, Part part);
+void evaluate_rows(const Call& call, Rules rules, Sink sink, Part part);
+void evaluate_product(const Call& call, Rules rules, Sink sink, Part part);
 
 }  // namespace stridecheck::reference

@@ -46,6 +46,10 @@ inline Bits bits_at(const View& view, const Dims& index) {
   return load_bits(address_of(view, index), view.dtype);
 }
 
+inline double float_at(const View& view, const Dims& index) {
+  return float_value(view.dtype, bits_at(view, index));
+}
+
 /// `view` seen with `shape`: its axes line up from axis `first`, and it repeats along all others.
 inline View stretch(const View& view, const Dims& shape, int first) {
   View stretched{view.data, view.dtype, shape, Dims::filled(shape.size(), 0)};

@@ -12,6 +12,10 @@ void evaluate(const Call& call, Rules rules, Sink sink, Part part) {
   if (call.out.count() == 0) return;
   if (is_elementwise(*call.op)) {
     evaluate_elementwise(call, rules, sink, part);
+  } else if (call.op->family() == Family::product) {
+    evaluate_product(call, rules, sink, part);
+  } else if (accumulates(*call.op)) {
+    evaluate_rows(call, rules, sink, part);
   } else {
     evaluate_layout(call, sink, part);
   }

@@ -71,12 +71,20 @@ std::int64_t edge_integer(DType dtype, Random& random) {
 }  // namespace
 
 OperandData::OperandData(const Step& step, std::size_t operand)
-    : pattern_(step.data),
+    : pattern_(pattern_of(step, operand)),
       dtype_(step.operand(operand).dtype),
       operand_(static_cast<Index>(operand)),
       count_(volume(step.operand(operand).shape)),
       key_(hash(step.seed, operand)),
-      domain_(domain_of(step, step.operand(operand).name)) {}
+      domain_(domain_of(step, step.operand(operand).name)) {
+  if (is_float(dtype_) && RowData::applies(step, operand)) rows_.emplace(step, operand);
+}
+
+/// Beside rows of a special kind, a weight, a bias or an addend is ordinary. Beside a probe it is whole.
+Data OperandData::pattern_of(const Step& step, std::size_t operand) {
+  if (!RowData::applies(step, 0) || RowData::applies(step, operand)) return step.data;
+  return step.data == Data::probe ? Data::ramp : Data::normal;
+}
 
 OperandData::Domain OperandData::domain_of(const Step& step, std::string_view operand) {
   if (is_float(step.dtype) || step.data == Data::traps) return Domain::any;
@@ -113,6 +121,10 @@ Bits OperandData::raw_bits(Index position, Random& random) const {
 }
 
 double OperandData::real(Index position, Random& random) const {
+  if (rows_) {
+    const double noise = bell(random);
+    return rows_->at(position, noise, random);
+  }
   switch (pattern_) {
     case Data::positive: return 0.5 + random.fraction();
     case Data::special:

@@ -2,7 +2,7 @@
 // the layout. Golden hashes in the tests freeze all of this: stored case lines rely on it.
 #pragma once
 
-#include "stridecheck/conformance/generate/random.hpp"
+#include "stridecheck/conformance/generate/row_data.hpp"
 #include "stridecheck/core/case.hpp"
 #include "stridecheck/reference/number.hpp"
 
@@ -19,6 +19,7 @@ class OperandData {
   /// Keeps integer divisors away from 0 and -1, which only data=traps asks for.
   enum class Domain : std::uint8_t { any, divisor, not_lowest, odd_17_to_31, from_2_to_4, from_2_to_11 };
 
+  static Data pattern_of(const Step& step, std::size_t operand);
   static Domain domain_of(const Step& step, std::string_view operand);
   reference::Bits raw_bits(Index position, Random& random) const;
   double real(Index position, Random& random) const;
@@ -31,6 +32,7 @@ class OperandData {
   Index count_;
   std::uint64_t key_;
   Domain domain_;
+  std::optional<RowData> rows_;
 };
 
 }  // namespace stridecheck::conformance

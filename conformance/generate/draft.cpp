@@ -1,5 +1,6 @@
 #include "stridecheck/conformance/generate/draft.hpp"
 
+#include "stridecheck/conformance/generate/accumulating_drafts.hpp"
 #include "stridecheck/conformance/generate/shapes.hpp"
 
 namespace stridecheck::conformance {
@@ -38,7 +39,12 @@ class Drafter {
       case Family::reshape: reshape(); break;
       case Family::tile: tile(); break;
       case Family::cat: cat(); break;
-      default: elementwise();
+      default:
+        if (accumulates(op)) {
+          draft_accumulating(step_, shape_, wishes_, random_);
+        } else {
+          elementwise();
+        }
     }
     if (op.signature->broadcasts_to_out) {
       step_.outputs.push_back(dense_operand("out", step_.dtype, shape_));
@@ -179,6 +185,7 @@ int variant_count(const Op& op, DType dtype) {
   if (op.has(attribute::inner))
     return static_cast<int>(ops_of(Family::binary, dtype).size() * inner_ops(op, dtype).size());
   if (op.has(attribute::order)) return 6;
+  if (op.has(attribute::axes)) return 8;
   return is_elementwise(op) ? 1 : 3;
 }
 

@@ -11,10 +11,12 @@ struct Wishes {
   bool broadcast = false;            ///< Let operands differ in shape, where the op allows it.
   std::optional<int> variant = {};   ///< Which of the op's variant_count() forms.
   std::optional<Index> inputs = {};  ///< For an op that takes a list.
+  std::optional<int> along = {};     ///< The axis to accumulate along.
+  bool every_input = false;          ///< Leave out no optional input.
 };
 
 /// How many forms of an op are different enough that each must be scheduled: the targets of a
-/// cast, the pairs of a fused op, the axes of a rank-3 shape.
+/// cast, the pairs of a fused op, the axes of a rank-3 shape or their subsets.
 int variant_count(const Op& op, DType dtype);
 
 Step draft(const Op& op, DType dtype, const Dims& shape, const Wishes& wishes, Random& random);

@@ -23,6 +23,8 @@ enum class FaultClass : std::uint8_t {
   caps,
   empty,
   scalar,
+  cancellation,
+  accumulator,
   non_finite,
   range,
   state,
@@ -30,11 +32,11 @@ enum class FaultClass : std::uint8_t {
   random_layout,
 };
 
-inline constexpr std::array<std::string_view, 20> fault_class_names{
-    "dense",       "output strides",  "input strides", "offset",     "unit axis", "index map",
-    "zero stride", "negative stride", "aliasing",      "alignment",  "tail",      "32-bit index",
-    "caps",        "empty",           "scalar",        "non-finite", "range",     "state",
-    "mutation",    "random layout"};
+inline constexpr std::array<std::string_view, 22> fault_class_names{
+    "dense",       "output strides",  "input strides", "offset",       "unit axis",   "index map",
+    "zero stride", "negative stride", "aliasing",      "alignment",    "tail",        "32-bit index",
+    "caps",        "empty",           "scalar",        "cancellation", "accumulator", "non-finite",
+    "range",       "state",           "mutation",      "random layout"};
 
 constexpr std::string_view name_of(FaultClass fault) { return fault_class_names[static_cast<int>(fault)]; }
 

@@ -8,6 +8,7 @@ Generator::Generator(const Op& op, DType dtype, std::uint64_t seed)
   add_layout_scenarios(scenarios);
   add_size_scenarios(scenarios);
   add_value_scenarios(scenarios);
+  if (accumulates(op)) add_accumulation_scenarios(scenarios);
   add_sharing_scenarios(scenarios);
 
   // The classes take turns, so that a short run still meets them all.

@@ -11,7 +11,7 @@ using ShapeSource = Dims (*)(Random&);
 void add_one_awkward(Scenarios& scenarios, FaultClass fault, Slot slot, layouts::Change change,
                      ShapeSource shape) {
   scenarios.add(fault, [=](Studio& s) {
-    Step step = s.draft(shape(s.random));
+    Step step = s.draft_whole(shape(s.random));
     change(slot.in(step), s.random);
     return Case{step};
   });
@@ -54,7 +54,7 @@ void add_combinations(Scenarios& scenarios) {
   for (unsigned chosen = 1; chosen < 1U << slots.size(); ++chosen) {
     const bool with_output = chosen >> (slots.size() - 1) != 0;
     scenarios.add(with_output ? FaultClass::output_strides : FaultClass::input_strides, [=](Studio& s) {
-      Step step = s.draft(shapes::medium(s.random));
+      Step step = s.draft_whole(shapes::medium(s.random));
       for (std::size_t i = 0; i < slots.size(); ++i) {
         if ((chosen >> i & 1U) != 0) layouts::transpose(slots[i].in(step), s.random);
       }
@@ -85,7 +85,7 @@ void add_zero_strides(Scenarios& scenarios) {
       scenarios.add(FaultClass::zero_stride, [=](Studio& s) {
         Dims shape = shapes::small(2, s.random);
         shape.push_back(s.random.between(12, 70));
-        Step step = s.draft(shape);
+        Step step = s.draft_whole(shape);
         Operand& operand = slot.in(step);
         Dims stored = operand.shape;
         const auto repeats = [&](int i) { return axis == 3 || i == axis % stored.size(); };

@@ -18,6 +18,12 @@ struct Studio {
   Step draft(const Dims& shape, const Wishes& wishes = {}) {
     return conformance::draft(op, dtype, shape, wishes, random);
   }
+
+  /// For a scenario that works on a Slot, which must be there.
+  Step draft_whole(const Dims& shape, Wishes wishes = {}) {
+    wishes.every_input = true;
+    return draft(shape, wishes);
+  }
 };
 
 /// An operand that can be named before a call is drafted. A list has three: first, middle and last.
@@ -63,6 +69,7 @@ struct Scenarios {
 void add_layout_scenarios(Scenarios& scenarios);
 void add_size_scenarios(Scenarios& scenarios);
 void add_value_scenarios(Scenarios& scenarios);
+void add_accumulation_scenarios(Scenarios& scenarios);
 void add_sharing_scenarios(Scenarios& scenarios);
 
 }  // namespace stridecheck::conformance

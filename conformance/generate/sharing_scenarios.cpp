@@ -10,7 +10,7 @@ void share(Operand& a, Operand& b) { a.storage = b.storage = "m"; }
 
 /// Where the two differ in shape or size, they only begin at the same address.
 Case in_place(Studio& s, Slot slot, const Dims& shape, layouts::Change change) {
-  Step step = s.draft(shape);
+  Step step = s.draft_whole(shape);
   Operand& input = slot.in(step);
   Operand& out = step.outputs.front();
   if (change != nullptr) change(out, s.random);
@@ -32,7 +32,7 @@ void add_aliasing(Scenarios& scenarios) {
     for (const layouts::Change change : {layouts::misalign, layouts::transpose, layouts::flip_any}) {
       add([=](Studio& s) {
         const Dims shape = shapes::medium(s.random);
-        Step step = s.draft(shape, {.broadcast = s.random.one_in(4)});
+        Step step = s.draft_whole(shape, {.broadcast = s.random.one_in(4)});
         change(s.random.one_in(2) ? slot.in(step) : step.outputs.front(), s.random);
         share(slot.in(step), step.outputs.front());
         return Case{step};
@@ -40,7 +40,7 @@ void add_aliasing(Scenarios& scenarios) {
     }
     // The even and the odd elements of one buffer, which do not overlap.
     add([=](Studio& s) {
-      Step step = s.draft(shapes::ordinary(s.random));
+      Step step = s.draft_whole(shapes::ordinary(s.random));
       for (Operand* operand : {&slot.in(step), &step.outputs.front()}) {
         for (Index& stride : operand->strides) stride *= 2;
       }
@@ -61,7 +61,7 @@ void add_aliasing(Scenarios& scenarios) {
 
 /// Two calls, of which the second has new contents at the same addresses, and what `change` does.
 Case twice(Studio& s, const std::function<void(Step&)>& change) {
-  Step first = s.draft(shapes::ordinary(s.random));
+  Step first = s.draft_whole(shapes::ordinary(s.random));
   if (first.data == Data::ramp) first.data = Data::normal;
   for (std::size_t i = 0; i < first.operand_count(); ++i) first.operand(i).storage = fmt::format("s{}", i);
   Step second = first;
@@ -99,7 +99,7 @@ void add_state(Scenarios& scenarios) {
 void add_mutation(Scenarios& scenarios) {
   for (const Slot slot : scenarios.inputs) {
     scenarios.add(FaultClass::mutation, [=](Studio& s) {
-      Step step = s.draft(shapes::medium(s.random));
+      Step step = s.draft_whole(shapes::medium(s.random));
       layouts::transpose(step.outputs.front(), s.random);
       slot.in(step).offset = 64;
       step.data = Data::normal;

@@ -38,7 +38,7 @@ void add_tails(Scenarios& scenarios) {
       Dims shape{s.random.between(258, 300) | 1, s.random.between(130, 200) | 1};
       if (!transposed) shape = {3, shape[0] / 3 | 1, shape[1]};
       s.random.shuffle(shape);
-      Step step = s.draft(shape);
+      Step step = s.draft_whole(shape);
       if (transposed) layouts::transpose(slots[s.random.below(std::ssize(slots))].in(step), s.random);
       return Case{step};
     });
@@ -52,7 +52,7 @@ void add_wide_indices(Scenarios& scenarios) {
     // Bytes, then elements; at the largest the stride itself is too wide for 32 bits.
     for (const Index span : {two_31 / size, 2 * two_31 / size, two_31, 2 * two_31, -2 * two_31}) {
       scenarios.add(FaultClass::index_32, [=](Studio& s) {
-        Step step = s.draft({span < 0 ? 2 : s.random.between(4, 5), s.random.pick<Index>({6, 16, 37})});
+        Step step = s.draft_whole({span < 0 ? 2 : s.random.between(4, 5), s.random.pick<Index>({6, 16, 37})});
         layouts::stretch_past(slot.in(step), std::abs(span));
         if (s.random.one_in(5)) layouts::flip_any(slot.in(step), s.random);
         return Case{step};

@@ -67,8 +67,10 @@ void add_value_scenarios(Scenarios& scenarios) {
   add_scalars(scenarios);
   if (scenarios.inputs.empty()) return;
   if (is_float(scenarios.dtype)) add_pattern(scenarios, FaultClass::non_finite, Data::special);
-  add_pattern(scenarios, FaultClass::range, Data::range);
-  add_every_value(scenarios);
+  // Partial sums that overflow have no right answer.
+  const bool may_overflow = accumulates(scenarios.op) && is_float(scenarios.dtype);
+  add_pattern(scenarios, FaultClass::range, may_overflow ? Data::scaled : Data::range);
+  if (!accumulates(scenarios.op)) add_every_value(scenarios);
   const bool may_divide =
       scenarios.op.has(attribute::inner) || formula_of(scenarios.op, {}).inner == OpId::div;
   if (!is_float(scenarios.dtype) && may_divide) add_pattern(scenarios, FaultClass::range, Data::traps);

@@ -32,6 +32,7 @@ struct Findings {
   Misfits imprecise;
   double bound_used = 0;
   bool informative = false;
+  bool unbounded = false;  ///< Some element may be anything.
 };
 
 Bits element_of(std::span<const std::byte> result, DType dtype, Index position) {
@@ -50,6 +51,7 @@ Findings examine_part(const Call& call, std::span<const std::byte> result, refer
     if (fit != Fit::outside && expected.has_error_bound) {
       found.bound_used = std::max(found.bound_used, share_of_bound(expected, dtype, got));
     }
+    found.unbounded |= expected.may_be_anything;
     found.informative = found.informative || is_informative(expected, dtype);
   };
   reference::evaluate(call, rules, examine, part);
@@ -70,6 +72,7 @@ Findings examine(const Call& call, std::span<const std::byte> result, reference:
     all.imprecise.add(part.imprecise.count, part.imprecise.position, part.imprecise.expected);
     all.bound_used = std::max(all.bound_used, part.bound_used);
     all.informative |= part.informative;
+    all.unbounded |= part.unbounded;
   }
   return all;
 }
@@ -98,12 +101,14 @@ std::string describe(const Call& call, std::span<const std::byte> result, const 
       misfits.count, call.out.count(), tight ? "are outside the tight bound" : "differ");
 }
 
-/// Names a declaration under which the result would not be wrong.
+/// Names a declaration under which the result would not be wrong, unless only because its sums
+/// would overflow.
 std::string excuse(const Call& call, std::span<const std::byte> result, reference::Rules rules, int threads) {
   if (call.op->flops == 0 && call.op->family() != Family::cast) return "";
   for (const Relaxation& relaxation : relaxations) {
     if (!is_float(call.dtype()) || (rules.flags & relaxation.flag) != 0) continue;
-    if (examine(call, result, {rules.flags | relaxation.flag}, threads).wrong.count == 0) {
+    const Findings relaxed = examine(call, result, {rules.flags | relaxation.flag}, threads);
+    if (relaxed.wrong.count == 0 && (!relaxed.unbounded || !accumulates(*call.op))) {
       return fmt::format("\ndeclaring {} would explain it", relaxation.name);
     }
   }

@@ -16,6 +16,8 @@ struct Relaxation {
 
 inline constexpr std::array relaxations{Relaxation{SC_FLUSHES_SUBNORMALS, "SC_FLUSHES_SUBNORMALS"},
                                         Relaxation{SC_APPROXIMATE_DIVISION, "SC_APPROXIMATE_DIVISION"},
-                                        Relaxation{SC_NARROWS_SCALARS, "SC_NARROWS_SCALARS"}};
+                                        Relaxation{SC_NARROWS_SCALARS, "SC_NARROWS_SCALARS"},
+                                        Relaxation{SC_TF32, "SC_TF32"},
+                                        Relaxation{SC_HALF_ACCUMULATION, "SC_HALF_ACCUMULATION"}};
 
 }  // namespace stridecheck::conformance

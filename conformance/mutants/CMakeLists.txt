@@ -1,3 +1,6 @@
-stridecheck_library(mutants SOURCES layout_mutants.cpp mutants.cpp value_mutants.cpp PUBLIC stridecheck::generate)
+stridecheck_library(mutants
+  SOURCES accumulation_mutants.cpp layout_mutants.cpp mutants.cpp plain_kernels.cpp value_mutants.cpp
+  PUBLIC stridecheck::generate)
 
 stridecheck_backend(mutants FOR_TESTS SOURCES backend.cpp LINK stridecheck::mutants)
+stridecheck_backend(honest FOR_TESTS SOURCES honest_backend.cpp LINK stridecheck::mutants)

@@ -31,6 +31,7 @@ struct Mutant {
 };
 
 std::span<const Mutant> layout_mutants();
+std::span<const Mutant> accumulation_mutants();
 std::span<const Mutant> value_mutants();
 
 std::vector<Mutant> all_mutants();

@@ -13,8 +13,7 @@ void compute(Tampered& t, Formula formula) {
   const View& x = t.in[0];
   std::vector<float> results;
   reference::for_each_index(x.shape, {}, [&](Index, const Dims& index) {
-    results.push_back(
-        formula(static_cast<float>(reference::float_value(x.dtype, reference::bits_at(x, index)))));
+    results.push_back(formula(static_cast<float>(reference::float_at(x, index))));
   });
   for (Index i = 0; i < std::ssize(results); ++i) {
     reference::store_bits(t.out_element(i), x.dtype, reference::float_bits(x.dtype, results[i]));

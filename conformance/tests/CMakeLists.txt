@@ -7,11 +7,19 @@ stridecheck_test(conformance_test LABEL conformance OWN_MAIN
   NEEDS tools)
 
 stridecheck_test(mutants_test LABEL mutants
-  SOURCES mutants_test.cpp
+  SOURCES honest_test.cpp mutants_test.cpp
   LINK stridecheck::run stridecheck::mutants
-  NEEDS mutants_backend worker)
+  NEEDS honest_backend mutants_backend worker)
 
 stridecheck_test(judge_test LABEL unit
-  SOURCES data_test.cpp device_test.cpp generator_test.cpp judge_test.cpp worker_test.cpp
+  SOURCES data_test.cpp device_test.cpp generator_test.cpp judge_test.cpp threads_test.cpp worker_test.cpp
   LINK stridecheck::run
-  NEEDS mutants_backend reference_backend unruly_backend worker)
+  NEEDS cpu_backend mutants_backend reference_backend unruly_backend worker
+  PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+stridecheck_test(large_test LABEL large ON_REQUEST
+  SOURCES large_test.cpp
+  LINK stridecheck::judge OpenMP::OpenMP_CXX
+  NEEDS cpu_backend
+  PROPERTIES RUN_SERIAL ON)
+target_compile_options(large_test PRIVATE -O3)

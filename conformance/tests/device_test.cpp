@@ -12,8 +12,7 @@ using Stream = std::vector<std::function<void()>>;
 
 /// Turns a host address into one that no process can map, and back.
 void* translate(const void* address) {
-  return reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) ^
-                                 std::uintptr_t{1} << 55);  // NOLINT(performance-no-int-to-ptr)
+  return std::bit_cast<void*>(std::bit_cast<std::uintptr_t>(address) ^ std::uintptr_t{1} << 55);
 }
 
 ScStatus enqueue(void* stream, std::function<void()> work) {

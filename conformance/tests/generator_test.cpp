@@ -12,7 +12,11 @@ namespace {
 
 bool applies(FaultClass fault, const Op& op, DType dtype) {
   switch (fault) {
-    case FaultClass::scalar: return op.has(attribute::value);
+    case FaultClass::scalar:
+      return op.has(attribute::value) || op.has(attribute::alpha) || op.has(attribute::eps) ||
+             op.has(attribute::correction);
+    case FaultClass::cancellation: return op.has(attribute::eps) || op.has(attribute::correction);
+    case FaultClass::accumulator: return accumulates(op);
     case FaultClass::non_finite: return is_float(dtype) && op.id != OpId::fill;
     case FaultClass::input_strides:
     case FaultClass::zero_stride:

@@ -10,6 +10,10 @@ void run(const Call& call, const Options& options) {
     switch (safe.op->family()) {
       case Family::reshape: reshape(safe.out, safe.inputs.front(), options); break;
       case Family::cat: cat(safe, options); break;
+      case Family::reduction: reduce(safe, options); break;
+      case Family::softmax:
+      case Family::norm: (safe.op->id == OpId::group_norm ? group_norm : normalise)(safe, options); break;
+      case Family::product: multiply(safe, options); break;
       default: elementwise(safe, options);
     }
   });

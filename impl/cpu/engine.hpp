@@ -24,4 +24,12 @@ inline Stores stores_for(Index traffic_bytes, const Options& options) {
   return traffic_bytes > options.tuning.streaming_bytes ? Stores::streamed : Stores::cached;
 }
 
+/// For a softmax or a norm, which reads as much as it writes.
+inline bool streams_result(const Call& call, const Options& options) {
+  const View& out = call.out;
+  const bool aligned = reinterpret_cast<std::intptr_t>(out.data) % out.element_bytes() == 0;
+  return aligned && out.data != call.inputs.front().data &&
+         stores_for(2 * out.count() * out.element_bytes(), options) == Stores::streamed;
+}
+
 }  // namespace stridecheck::cpu

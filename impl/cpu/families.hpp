@@ -10,5 +10,11 @@ namespace stridecheck::cpu {
 void elementwise(const Call& call, const Options& options);
 void reshape(const View& out, const View& x, const Options& options);
 void cat(const Call& call, const Options& options);
+void reduce(const Call& call, const Options& options);
+/// softmax, layer_norm and rms_norm.
+void normalise(const Call& call, const Options& options);
+void group_norm(const Call& call, const Options& options);
+/// matmul and linear.
+void multiply(const Call& call, const Options& options);
 
 }  // namespace stridecheck::cpu

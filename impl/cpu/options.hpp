@@ -25,8 +25,11 @@ struct Tuning {
   Index bytes_per_thread = Index{256} << 10;  ///< Waking a thread costs about as long as this much traffic.
   Index streaming_bytes = Index{24} << 20;    ///< Past this much traffic the output will not stay cached.
 
+  Index product_depth = 256;        ///< Of a packed block: six rows of it stay in L1.
+  Index product_side_bytes = 4096;  ///< Of the part of a product that is one task.
+
   /// So small that small tensors take the paths of large ones. For tests.
-  static constexpr Tuning tiny() { return {{4096, 256, 512, 128, 32}, 64, 256}; }
+  static constexpr Tuning tiny() { return {{4096, 256, 512, 128, 32}, 64, 256, 24, 320}; }
 };
 
 struct Options {

@@ -108,7 +108,7 @@ class TileRunner {
       rows_adjoin = rows_adjoin && grids_[k].rows.has_step(row_bytes(k));
     if (rows_adjoin) count *= std::exchange(rows, 1);
     std::array<Lookahead, max_engine_operands> ahead{};
-    for (int k = 0; k < nest_.operands && next_; ++k) ahead[k] = lookahead(k);
+    for (int k = 0; k < nest_.operands && next_; ++k) ahead[k] = lookahead(k, *next_);
     const bool stream = job_.stream && is_direct(0);
     for (Index row = 0; row < rows; ++row) {
       Spans spans{grids_[0].row(row), {grids_[1].row(row), grids_[2].row(row)}, count, stream};
@@ -122,12 +122,12 @@ class TileRunner {
   }
 
   /// Hardware prefetching needs longer runs than a tile's rows, and stops at every page.
-  Lookahead lookahead(int k) const {
+  Lookahead lookahead(int k, const TileWalk& next) const {
     const Grid& grid = grids_[k];
     const Index rows = tile_.rows().size();
     if (!is_direct(k)) {
       // The next tile's source, if it is one run, is read while this tile is written.
-      const Grid source = next_->grid(k);
+      const Grid source = next.grid(k);
       const Index column_bytes = rows * tiling_.cell_bytes(k);
       const bool one_run =
           k > 0 && tiling_.access[k] == Access::transposed && source.columns.has_step(column_bytes);
@@ -138,7 +138,7 @@ class TileRunner {
       return {{grid.base + (job_.kernel.cost > 1 ? lead_bytes : 0), grid.rows, {}}, {}, 0, rows, rows};
     }
     const Index lead = std::min({divide_up(lead_bytes, row_bytes(k)), rows});
-    return {grid, next_->grid(k), lead, rows, next_->rows().size()};
+    return {grid, next.grid(k), lead, rows, next.rows().size()};
   }
 
   const TileJob& job_;

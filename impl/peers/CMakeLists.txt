@@ -1,8 +1,16 @@
+# As someone who cares for speed would build these. The modules run on this machine's CPU only.
+set(native_flags -O3 -march=native -ffp-contract=fast -fno-math-errno)
+
+stridecheck_library(peers SOURCES blas_product.cpp PUBLIC stridecheck::plan OpenMP::OpenMP_CXX)
+target_compile_options(stridecheck_peers PRIVATE ${native_flags})
+
 stridecheck_backend(eigen
-  SOURCES eigen/backend.cpp eigen/copy.cpp eigen/float_arithmetic.cpp eigen/half_arithmetic.cpp eigen/runs.cpp
-  LINK stridecheck::plan Eigen3::Eigen OpenMP::OpenMP_CXX Threads::Threads)
-# As someone who cares for speed would build Eigen. The module runs on this machine's CPU only.
-target_compile_options(eigen_backend PRIVATE -O3 -march=native -ffp-contract=fast -fno-math-errno)
+  SOURCES eigen/backend.cpp eigen/copy.cpp eigen/float_arithmetic.cpp eigen/group_norm.cpp
+          eigen/half_arithmetic.cpp eigen/product.cpp eigen/rows.cpp eigen/runs.cpp
+  LINK stridecheck::peers Eigen3::Eigen Threads::Threads)
 target_compile_definitions(eigen_backend PRIVATE EIGEN_USE_THREADS NDEBUG)
 # GCC 12 warns of its own AVX-512 headers.
-target_compile_options(eigen_backend PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+target_compile_options(eigen_backend PRIVATE ${native_flags}
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
+
+stridecheck_backend(openblas SOURCES openblas/backend.cpp LINK stridecheck::peers PkgConfig::OpenBLAS)

@@ -8,6 +8,10 @@ namespace {
 
 /// Whether each output element is made from the input element at its own address.
 bool is_in_place(const Call& call, std::size_t input) {
+  // These read a whole row before they write any of it.
+  if (call.op->family() == Family::softmax || call.op->family() == Family::norm) {
+    return input == 0 && same_elements(call.inputs.front(), call.out);
+  }
   if (!is_elementwise(*call.op) && call.op->id != OpId::permute) return false;
   const LoopNest nest = nest_of(call);
   const std::size_t k = input + 1;

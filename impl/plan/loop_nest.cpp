@@ -3,11 +3,6 @@
 namespace stridecheck::plan {
 namespace {
 
-Index stride_bytes(const View& view, int axis) {
-  const bool repeats = axis < 0 || axis >= view.rank() || view.shape[axis] == 1;
-  return repeats ? 0 : view.strides[axis] * view.element_bytes();
-}
-
 bool continues(const Axis& inner, const Axis& outer) {
   for (int k = 0; k < max_operands; ++k) {
     if (outer.stride_bytes[k] != inner.stride_bytes[k] * inner.extent) return false;
@@ -25,11 +20,10 @@ Index volume(std::span<const Axis> axes) {
 
 Index LoopNest::count() const { return volume(axes); }
 
-void LoopNest::flip(int axis) {
-  Axis& flipped = axes[axis];
-  for (int k = 0; k < operands; ++k) {
-    origin[k] += flipped.stride_bytes[k] * (flipped.extent - 1);
-    flipped.stride_bytes[k] = -flipped.stride_bytes[k];
+void flip(Axis& axis, std::array<std::byte*, max_operands>& origin) {
+  for (int k = 0; k < max_operands; ++k) {
+    origin[k] += axis.stride_bytes[k] * (axis.extent - 1);
+    axis.stride_bytes[k] = -axis.stride_bytes[k];
   }
 }
 
@@ -83,8 +77,8 @@ void merge_neighbours(Axes& axes) {
 }
 
 void simplify(LoopNest& nest, int lead) {
-  for (int axis = 0; axis < nest.axes.size(); ++axis) {
-    if (nest.axes[axis].stride_bytes[lead] < 0) nest.flip(axis);
+  for (Axis& axis : nest.axes) {
+    if (axis.stride_bytes[lead] < 0) flip(axis, nest.origin);
   }
   nest.axes.sort(
       [lead](const Axis& a, const Axis& b) { return a.stride_bytes[lead] < b.stride_bytes[lead]; });

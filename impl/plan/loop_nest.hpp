@@ -22,6 +22,12 @@ struct Axis {
 /// `tile` splits every axis in two.
 using Axes = InlineVector<Axis, 2 * max_rank>;
 
+/// 0 along an axis that a view lacks or does not move on.
+inline Index stride_bytes(const View& view, int axis) {
+  const bool repeats = axis < 0 || axis >= view.rank() || view.shape[axis] == 1;
+  return repeats ? 0 : view.strides[axis] * view.element_bytes();
+}
+
 struct LoopNest {
   int operands = 0;
   std::array<std::byte*, max_operands> origin{};
@@ -34,9 +40,10 @@ struct LoopNest {
     element_bytes[operands++] = view.element_bytes();
   }
   Index count() const;
-  /// Walks an axis from its other end.
-  void flip(int axis);
 };
+
+/// Walks an axis from its other end.
+void flip(Axis& axis, std::array<std::byte*, max_operands>& origin);
 
 Index volume(std::span<const Axis> axes);
 

@@ -26,12 +26,6 @@ int find_dissenter(const LoopNest& nest, int first) {
   return 0;
 }
 
-/// Splits an extent into equal parts near `target`, each a multiple of `unit`.
-Index even_part(Index extent, Index target, Index unit) {
-  if (extent <= target) return extent;
-  return std::min(target, round_up(divide_up(extent, divide_up(extent, target)), unit));
-}
-
 class Planner {
  public:
   Planner(Tiling& tiling, const TileLimits& limits) : tiling_(tiling), nest_(tiling.nest), limits_(limits) {
@@ -125,7 +119,7 @@ class Planner {
 
   void plan_transposing(int dissenter) {
     move_axis(fastest_axis(nest_.axes, dissenter, 0), 1);
-    if (nest_.axes[1].stride_bytes[dissenter] < 0) nest_.flip(1);
+    if (nest_.axes[1].stride_bytes[dissenter] < 0) flip(nest_.axes[1], nest_.origin);
     tiling_.row_axes = 1;
     grow_sides(dissenter);
     const Index cells =

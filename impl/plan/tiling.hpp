@@ -47,6 +47,12 @@ struct Tiling {
 /// For a nest that is not empty.
 Tiling plan_tiling(const LoopNest& nest, const TileLimits& limits = {});
 
+/// Splits an extent into equal parts of at most `target`, each a multiple of `unit`.
+constexpr Index even_part(Index extent, Index target, Index unit) {
+  if (extent <= target) return extent;
+  return std::min(target, round_up(divide_up(extent, divide_up(extent, target)), unit));
+}
+
 /// The distance between an operand's cells along a side, if it is the same throughout.
 std::optional<Index> uniform_step(std::span<const Axis> side, int operand);
 

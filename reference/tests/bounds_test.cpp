@@ -100,5 +100,25 @@ TEST(Bounds, AWideIntegerIsRoundedOnce) {
             float_bits(DType::f32, 0x1p60 + 0x1p37));
 }
 
+TEST(Bounds, OfASumFollowTheirFormulas) {
+  // n = 4096 terms of size 1/2, of which 1024 are negative: S = 2048, r = 1024 and P = 1536.
+  Values terms(4096, 0.5);
+  std::fill_n(terms.begin(), 1024, -0.5);
+  const Expected expected = expectations("sum f32 x=[4096]", {terms})[0];
+  EXPECT_NEAR(expected.sound.high - 1024, 0x1p-24 * (4095 * 1536 + 2048) / (1 - 0x1p-12), 1e-9);
+  EXPECT_NEAR(expected.tight.high - 1024, 8 * 0x1p-24 * std::sqrt(4095.0 * 1536 * 1536 + 1024), 1e-9);
+}
+
+TEST(Bounds, DemandEqualityWhereEveryOrderIsExact) {
+  EXPECT_FALSE(accepts(expectations("sum f32 x=[3]", {{8e6, 3, -8e6}})[0], DType::f32, 3.25));
+  EXPECT_TRUE(accepts(expectations("sum f32 x=[3]", {{8e7, 3, -8e7}})[0], DType::f32, 0));
+  EXPECT_FALSE(is_informative(expectations("sum f32 x=[3]", {{8e7, 3, -8e7}})[0], DType::f32));
+}
+
+TEST(Bounds, RejectASoftmaxOfZeros) {
+  for (const Expected& expected : expectations("softmax f32 x=[50257]", {Values(50'257, 1)}))
+    ASSERT_FALSE(accepts(expected, DType::f32, 0));
+}
+
 }  // namespace
 }  // namespace stridecheck::reference

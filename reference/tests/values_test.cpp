@@ -92,5 +92,52 @@ TEST(Reference, LayoutOps) {
               ElementsAre(8, 0, 1, 9, 2, 3));
 }
 
+TEST(Reference, Reductions) {
+  const Values x{1, 2, 3, 4, 6, 8};
+  EXPECT_THAT(answers("sum f32 x=[2,3] axes=0", {x}), ElementsAre(5, 8, 11));
+  EXPECT_THAT(answers("sum i8 x=[2,1,2] axes=-1,0", {{100, 100, 50, 7}}), ElementsAre(1));
+  EXPECT_THAT(answers("mean f16 x=[2,3] axes=1", {x}), ElementsAre(2, 6));
+  EXPECT_THAT(answers("var f64 x=[2,3] axes=1", {x}), ElementsAre(1, 4));
+  EXPECT_THAT(answers("std f32 x=[8] correction=0", {{2, 4, 4, 4, 5, 5, 7, 9}}), ElementsAre(2));
+  EXPECT_THAT(answers("var f64 x=[3]", {{1e15 + 1, 1e15 + 2, 1e15 + 3}}), ElementsAre(1));
+  EXPECT_THAT(answers("sum f32 x=[2,0] axes=1", {{}}), ElementsAre(0, 0));
+  EXPECT_THAT(answers("mean f32 x=[0]", {{}}), ElementsAre(IsNan()));
+  EXPECT_THAT(answers("var f32 x=[1]", {{5}}), ElementsAre(IsNan()));
+  EXPECT_THAT(answers("sum f32 x=[2,2] axes=1", {{inf, 1, inf, -inf}}), ElementsAre(inf, IsNan()));
+}
+
+TEST(Reference, Softmax) {
+  const Values expected{0.09003057317038046, 0.24472847105479764, 0.6652409557748219};
+  EXPECT_THAT(answers("softmax f64 x=[3]", {{1001, 1002, 1003}}),
+              testing::Pointwise(testing::DoubleEq(), expected));
+  EXPECT_THAT(answers("softmax f32 x=[2,3] axis=0", {{7, -inf, -inf, 7, 0, -inf}}),
+              ElementsAre(0.5, 0, IsNan(), 0.5, 1, IsNan()));
+}
+
+TEST(Reference, Norms) {
+  EXPECT_THAT(answers("layer_norm f32 x=[2,2] weight=[2] bias=[2] eps=0", {{1, 3, 10, 0}, {2, 3}, {10, 20}}),
+              ElementsAre(8, 23, 12, 17));
+  EXPECT_THAT(answers("layer_norm f32 x=[2,2] axis=0 eps=7", {{0, 6, 6, 0}}),
+              ElementsAre(-0.75, 0.75, 0.75, -0.75));
+  EXPECT_THAT(answers("layer_norm f32 x=[2] eps=1 eps_on=std", {{0, 6}}), ElementsAre(-0.75, 0.75));
+  EXPECT_THAT(answers("rms_norm f64 x=[2] weight=[2] eps=0", {{1, 7}, {5, 10}}), ElementsAre(1, 14));
+  EXPECT_THAT(answers("group_norm f32 x=[1,4,2] weight=[4] bias=[4] groups=2 eps=0",
+                      {{0, 0, 2, 2, 9, 1, 1, 9}, {1, 2, 3, 4}, {0, 0, 0, 10}}),
+              ElementsAre(-1, -1, 2, 2, 3, -3, 6, 14));
+}
+
+TEST(Reference, Products) {
+  const Values x{1, 2, 3, 4, 5, 6};
+  EXPECT_THAT(answers("matmul i32 a=[2,3] b=[3,2]", {x, x}), ElementsAre(22, 28, 49, 64));
+  EXPECT_THAT(answers("matmul f32 a=[3] b=[3]", {x, x}), ElementsAre(14));
+  EXPECT_THAT(answers("matmul f32 a=[2] b=[2,3]", {x, x}), ElementsAre(9, 12, 15));
+  EXPECT_THAT(answers("matmul f32 a=[2,1,1,2] b=[3,2,1]", {x, x}), ElementsAre(5, 11, 17, 11, 25, 39));
+  EXPECT_THAT(answers("matmul f16 a=[2,3] b=[3] alpha=2 beta=-1", {x, x, {8, 4}}), ElementsAre(20, 60));
+  EXPECT_THAT(answers("matmul f32 a=[1,1] b=[1,1]", {{2}, {3}, {NAN}}), ElementsAre(6));
+  EXPECT_THAT(answers("matmul f32 a=[1,0] b=[0,2] beta=3", {{}, {}, {1, 2}}), ElementsAre(3, 6));
+  EXPECT_THAT(answers("matmul i8 a=[2] b=[2]", {{100, 100}, {2, 1}}), ElementsAre(44));
+  EXPECT_THAT(answers("linear f64 x=[1,3] weight=[2,3] bias=[2]", {x, x, {100, 200}}), ElementsAre(114, 232));
+}
+
 }  // namespace
 }  // namespace stridecheck::reference

@@ -19,18 +19,6 @@ enum class Form : std::uint8_t { unary, binary, with_scalar, fused };
 template <class Function>
 constexpr Index unroll_for = Function::cost > 2 && HWY_TARGET <= HWY_AVX2 ? 4 : 2;
 
-template <DType Type>
-HWY_INLINE typename VectorsOf<Type>::V scalar_vector(const Scalar& scalar) {
-  using V = typename VectorsOf<Type>::V;
-  if constexpr (is_float(Type)) {
-    return splat<V>(scalar.real());
-  } else {
-    V v;
-    v.lanes.fill(static_cast<IntegerOf<Type>>(scalar.integer()));
-    return v;
-  }
-}
-
 template <class Function, Form Shape, DType Type>
 void run_span(const Spans& spans, const void* context) {
   using Vectors = VectorsOf<Type>;

@@ -85,16 +85,12 @@ void run_cast(const Spans& spans, const void* /*context*/) {
   }
 }
 
-template <std::size_t... Pairs>
-constexpr auto make_table(std::index_sequence<Pairs...> /*pairs*/) {
-  return std::array{
-      run_cast<all_dtypes[Pairs / all_dtypes.size()], all_dtypes[Pairs % all_dtypes.size()]>...};
-}
+template <DType Source>
+constexpr auto casts_from = for_each_dtype([]<DType Target> { return &run_cast<Source, Target>; });
 
 SpanKernel find_cast(DType from, DType to) {
-  static constexpr auto table = make_table(std::make_index_sequence<all_dtypes.size() * all_dtypes.size()>{});
-  return {.run = table[static_cast<std::size_t>(from) * all_dtypes.size() + static_cast<std::size_t>(to)],
-          .granule = block};
+  static constexpr auto table = for_each_dtype([]<DType Source> { return casts_from<Source>; });
+  return {.run = table[static_cast<std::size_t>(from)][static_cast<std::size_t>(to)], .granule = block};
 }
 
 }  // namespace

@@ -6,6 +6,18 @@
 
 #include "stridecheck/impl/cpu/options.hpp"
 
+namespace stridecheck::cpu {
+
+/// An array of make.operator()<Type>(), indexed by dtype.
+template <class Make>
+constexpr auto for_each_dtype(Make make) {
+  return [&]<std::size_t... Positions>(std::index_sequence<Positions...>) {
+    return std::array { make.template operator()<all_dtypes[Positions]>()... };
+  }(std::make_index_sequence<all_dtypes.size()>{});
+}
+
+}  // namespace stridecheck::cpu
+
 #define STRIDECHECK_FOR(set, function)                                                 \
   (std::array<decltype(HWY_CHOOSE_FALLBACK(function)), instruction_set_names.size()>{  \
       HWY_CHOOSE_AVX3(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_SSE4(function), \

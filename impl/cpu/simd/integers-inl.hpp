@@ -7,6 +7,7 @@
 #define STRIDECHECK_INTEGERS_INL
 #endif
 
+#include "stridecheck/core/attributes.hpp"
 #include "stridecheck/impl/cpu/simd/floats-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -90,6 +91,18 @@ struct Integers {
 
 template <DType Type>
 using VectorsOf = std::conditional_t<is_float(Type), Floats<Type>, Integers<Type>>;
+
+template <DType Type>
+HWY_INLINE typename VectorsOf<Type>::V scalar_vector(const Scalar& scalar) {
+  using V = typename VectorsOf<Type>::V;
+  if constexpr (is_float(Type)) {
+    return splat<V>(scalar.real());
+  } else {
+    V v;
+    v.lanes.fill(static_cast<IntegerOf<Type>>(scalar.integer()));
+    return v;
+  }
+}
 
 }  // namespace stridecheck::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -52,10 +52,23 @@ TEST(Memory, NoOperandIsCopied) {
            "silu f32 x=[2000,2000]:[1,2000] out=x",
            "neg f32 x=[2000,1000]:[2000,1]@m out=[2000,1000]:[2000,1]+1000@m",
            "reshape f32 x=[1999,2000]:[1,1999] out=[2000,1999]:[1,2000] shape=2000,1999",
+           "var f32 x=[2000,2000] axes=0",
+           "softmax f32 x=[4000000] out=x",
+           "layer_norm f64 x=[20,100000]:[1,20] weight=[100000]:[2]",
+           "group_norm f32 x=[1,2000000,2] groups=1",
+           "matmul bf16 a=[1100,300]:[1,1100] b=[300,1100] out=[1100,1100]:[2200,2]",
            "cat f32 xs=[1000000,1]*4 axis=1",
        }) {
     EXPECT_EQ(heap_bytes_of(line), 0) << line;
   }
+}
+
+TEST(Memory, AnInvalidCallLeavesOutUntouched) {
+  std::array<float, 6> x{};
+  std::array<float, 4> out{1, 2, 3, 4};
+  const std::array inputs{dense_view(x.data(), DType::f32, {2, 3}), dense_view(x.data(), DType::f32, {2, 2})};
+  EXPECT_THROW(run(Call(OpId::matmul, dense_view(out.data(), DType::f32, {2, 2}), inputs)), InputError);
+  EXPECT_EQ(out, (std::array<float, 4>{1, 2, 3, 4}));
 }
 
 TEST(Memory, APartialOverlapCopiesOnlyWhatTheInputStores) {

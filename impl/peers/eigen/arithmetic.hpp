@@ -2,7 +2,7 @@
 // and tensors.
 #pragma once
 
-#include "stridecheck/impl/peers/eigen/maps.hpp"
+#include "stridecheck/impl/peers/eigen/tensors.hpp"
 
 namespace stridecheck::eigen {
 

@@ -1,6 +1,6 @@
 #include "stridecheck/core/host_backend.hpp"
 #include "stridecheck/core/validate.hpp"
-#include "stridecheck/impl/peers/eigen/maps.hpp"
+#include "stridecheck/impl/peers/eigen/tensors.hpp"
 
 namespace stridecheck::eigen {
 namespace {
@@ -37,6 +37,11 @@ class EigenBackend : public HostBackend {
 
   bool supports(const Op& op, DType dtype) const override {
     if (only_moves(op)) return true;
+    if (accumulates(op)) {
+      // In a half type, a product would accumulate in it, and softmax would round its powers to it.
+      const bool needs_full_width = op.family() == Family::product || op.id == OpId::softmax;
+      return is_float(dtype) && !(needs_full_width && is_half(dtype));
+    }
     if (op.family() == Family::binary || op.outer) return is_float(dtype);
     return (op.family() == Family::unary || op.family() == Family::scalar) && is_float(dtype) &&
            !is_half(dtype);
@@ -53,6 +58,10 @@ class EigenBackend : public HostBackend {
       cat(call, context);
     } else if (only_moves(*call.op)) {
       copy(plan::nest_of(call), context);
+    } else if (call.op->family() == Family::product) {
+      product(call, context);
+    } else if (accumulates(*call.op)) {
+      (call.op->id == OpId::group_norm ? group_norm : rows)(call, context);
     } else if (is_half(call.dtype())) {
       half_arithmetic(call, context);
     } else {

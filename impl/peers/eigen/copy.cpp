@@ -1,4 +1,4 @@
-#include "stridecheck/impl/peers/eigen/maps.hpp"
+#include "stridecheck/impl/peers/eigen/tensors.hpp"
 
 namespace stridecheck::eigen {
 namespace {

@@ -1,7 +1,7 @@
-// Operands as Eigen's own types.
+// Operands as Core's maps.
 #pragma once
 
-#include <unsupported/Eigen/CXX11/Tensor>
+#include <Eigen/Core>
 
 #include "stridecheck/impl/peers/eigen/peer.hpp"
 
@@ -26,16 +26,33 @@ auto constant(const Run& run, int k) {
   return Vector<T>::Constant(run.count, *run.operand<T>(k));
 }
 
-template <int Rank>
-Eigen::array<Eigen::Index, Rank> to_array(const Dims& dims) {
-  Eigen::array<Eigen::Index, Rank> values;
-  std::copy_n(dims.begin(), Rank, values.data());
-  return values;
+template <class T>
+using WideOf = std::conditional_t<sizeof(T) == 2, float, T>;
+
+template <class T>
+auto widened(std::byte* data, Index count) {
+  const Eigen::Map<Vector<T>> values(reinterpret_cast<T*>(data), count);
+  if constexpr (sizeof(T) == 2) {
+    return values.template cast<float>();
+  } else {
+    return values;
+  }
 }
 
-template <class T, int Rank>
-auto tensor(std::byte* data, const Dims& dimensions) {
-  return Eigen::TensorMap<Eigen::Tensor<T, Rank>>(reinterpret_cast<T*>(data), to_array<Rank>(dimensions));
+template <class Wide>
+Wide norm_factor(Wide variance, const Attributes& attributes) {
+  const auto eps = static_cast<Wide>(attributes.eps);
+  return 1 / (attributes.eps_on == EpsOn::std ? std::sqrt(variance) + eps : std::sqrt(variance + eps));
+}
+
+template <class Work>
+void with_float_type(DType dtype, Work work) {
+  switch (dtype) {
+    case DType::f16: work(Eigen::half{}); break;
+    case DType::bf16: work(Eigen::bfloat16{}); break;
+    case DType::f32: work(float{}); break;
+    default: work(double{});
+  }
 }
 
 }  // namespace stridecheck::eigen

@@ -1,6 +1,6 @@
 // Eigen as a peer. Each call gets the faster of Eigen's two halves: Core expressions on contiguous
 // or strided maps, split over OpenMP threads, or the Tensor module, whose shuffle is tiled. Axes are
-// sorted and merged first, as a careful user would. No operand is ever copied.
+// sorted and merged first, as a careful user would.
 #pragma once
 
 #include "stridecheck/core/function_ref.hpp"
@@ -33,6 +33,11 @@ struct Run {
   }
 };
 
+/// Calls work(first, last) on one share of [0, count) for each thread, in multiples of `unit`, or on
+/// all of it if the job has few `elements`.
+void in_shares(Index count, Index unit, Index elements, const Context& context,
+               FunctionRef<void(Index, Index)> work);
+
 /// For a simplified nest.
 void for_each_run(const plan::LoopNest& nest, const Context& context, FunctionRef<void(const Run&)> visit);
 
@@ -53,5 +58,8 @@ std::optional<InlineVector<Shuffled, plan::max_operands>> as_shuffles(const plan
 void copy(plan::LoopNest nest, const Context& context);
 void float_arithmetic(const Call& call, const Context& context);
 void half_arithmetic(const Call& call, const Context& context);
+void rows(const Call& call, const Context& context);
+void group_norm(const Call& call, const Context& context);
+void product(const Call& call, const Context& context);
 
 }  // namespace stridecheck::eigen

@@ -31,6 +31,17 @@ std::optional<Shuffled> as_shuffle(const plan::LoopNest& nest, int k) {
 
 }  // namespace
 
+void in_shares(Index count, Index unit, Index elements, const Context& context,
+               FunctionRef<void(Index, Index)> work) {
+  if (elements < threaded_elements || context.threads == 1) {
+    work(0, count);
+    return;
+  }
+  const Index share = round_up(divide_up(count, context.threads), unit);
+#pragma omp parallel for num_threads(context.threads)
+  for (Index first = 0; first < count; first += share) work(first, std::min(first + share, count));
+}
+
 void for_each_run(const plan::LoopNest& nest, const Context& context, FunctionRef<void(const Run&)> visit) {
   const plan::Axis& inner = nest.axes[0];
   const Index total = nest.count();
@@ -46,13 +57,7 @@ void for_each_run(const plan::LoopNest& nest, const Context& context, FunctionRe
       visit(run);
     }
   };
-  if (total < threaded_elements || context.threads == 1) {
-    visit_range(0, total);
-    return;
-  }
-  const Index share = round_up(divide_up(total, context.threads), 64);
-#pragma omp parallel for num_threads(context.threads)
-  for (Index first = 0; first < total; first += share) visit_range(first, std::min(first + share, total));
+  in_shares(total, 64, total, context, visit_range);
 }
 
 std::optional<InlineVector<Shuffled, plan::max_operands>> as_shuffles(const plan::LoopNest& nest, int rank,

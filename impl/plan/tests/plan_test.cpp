@@ -3,7 +3,8 @@
 #include "stridecheck/core/case_line.hpp"
 #include "stridecheck/impl/plan/aliasing.hpp"
 #include "stridecheck/impl/plan/boxes.hpp"
-#include "stridecheck/impl/plan/tiling.hpp"
+#include "stridecheck/impl/plan/product.hpp"
+#include "stridecheck/impl/plan/row_tiling.hpp"
 
 namespace stridecheck::plan {
 namespace {
@@ -49,6 +50,26 @@ TEST(Tiling, ShortRowsArePacked) {
   EXPECT_EQ(
       plan_of("add f32 a=[100,3] b=[3]"),
       "cell 1, tile 100x3, rows {100:(12,12,0)}, columns {3:(4,4,4)}, outer {}, direct direct gathered");
+}
+
+RowTiling rows_of(const char* line) {
+  return plan_rows(row_nest_of(*call_of(parse_case(line).steps[0])), {});
+}
+
+TEST(RowTiling, VectorsFollowTheFastestAxis) {
+  EXPECT_EQ(to_string(rows_of("sum f32 x=[8,50,1000] axes=0,2")),
+            "along terms, lanes 4 of {50:(4,4000)} then {}, terms 1000 of {1000:(0,4)} then {8:(0,200000)}, "
+            "segments 1");
+  EXPECT_FALSE(rows_of("softmax f32 x=[4096,3072] axis=0").along_terms);
+  EXPECT_TRUE(rows_of("sum f32 x=[100000,2] axes=0").along_terms);
+  EXPECT_FALSE(rows_of("sum f32 x=[100000,2] axes=1").along_terms);
+}
+
+TEST(RowTiling, OneLongRowIsSharedOut) { EXPECT_EQ(rows_of("softmax f32 x=[1,50000000]").segments, 32); }
+
+TEST(Product, ABatchOverOneWeightBecomesRows) {
+  const Product product = product_of(*call_of(parse_case("linear f32 x=[2,3,4,5] weight=[6,5]").steps[0]));
+  EXPECT_EQ((Dims{product.m, product.n, product.k, product.batch.size()}), (Dims{24, 6, 5, 0}));
 }
 
 TEST(Aliasing, OnlyAPartialOverlapNeedsACopy) {

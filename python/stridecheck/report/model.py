@@ -8,6 +8,7 @@ FAILING = ("wrong", "memory", "crash", "timeout")
 VERDICTS = ("pass", "imprecise", *FAILING, "unsupported", "uninformative")
 DTYPES = ("f16", "bf16", "f32", "f64", "i8", "i16", "i32", "i64")
 LIMIT = "limit"
+PEAK = "fma_peak"
 SWEEP_PREFIX = "sweep: "
 
 
@@ -62,6 +63,7 @@ class Timing:
     seconds: float
     ratio: float | None
     share: float | None
+    peak_share: float | None
 
 
 @dataclass

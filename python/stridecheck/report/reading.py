@@ -7,6 +7,7 @@ from typing import Any
 
 from stridecheck.report.model import (
     LIMIT,
+    PEAK,
     SWEEP_PREFIX,
     BenchRun,
     CheckedBackend,
@@ -102,10 +103,9 @@ def _positive(value: Any) -> float:
 
 
 def _timing(entry: Json) -> Timing:
-    ratio, share = (
-        _positive(entry[key]) if key in entry else None for key in ("ratio_to_best_peer", "share_of_limit")
-    )
-    return Timing(_positive(entry["real_time"]) * SECONDS_PER_UNIT[entry["time_unit"]], ratio, share)
+    keys = ("ratio_to_best_peer", "share_of_limit", "share_of_fma_peak")
+    seconds = _positive(entry["real_time"]) * SECONDS_PER_UNIT[entry["time_unit"]]
+    return Timing(seconds, *(_positive(entry[key]) if key in entry else None for key in keys))
 
 
 def _bench_run(document: Json) -> BenchRun:
@@ -124,7 +124,7 @@ def _bench_run(document: Json) -> BenchRun:
             continue
         # A plugin's path may hold slashes, but a case line cannot.
         backend, line = entry["run_name"].rsplit("/", 1)
-        if backend != LIMIT:
+        if backend not in (LIMIT, PEAK):
             run.backends.setdefault(backend, context[f"backend {backend}"])
         name = entry.get("label", "")
         workload = workloads.setdefault(name, Workload(name.removeprefix(SWEEP_PREFIX)))

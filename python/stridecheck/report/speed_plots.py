@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
-from stridecheck.report.model import LIMIT, BenchRun, TimedCase, Workload
+from stridecheck.report.model import LIMIT, PEAK, BenchRun, TimedCase, Workload
 from stridecheck.report.style import GREY, backend_colour, backend_marker, new_figure
 
 CASES_PER_PLOT = 60
@@ -30,17 +30,18 @@ def _draw_ratios(axes: Axes, run: BenchRun, cases: list[TimedCase]) -> None:
     axes.set_title(f"{run.title(run.subject)[-30:]}: times the best peer" if ratios else "no peer was timed")
 
 
-def _draw_shares(axes: Axes, run: BenchRun, cases: list[TimedCase]) -> None:
+def _draw_shares(axes: Axes, run: BenchRun, cases: list[TimedCase], of_peak: bool) -> None:
     height = 0.8 / len(run.backends)
     for position, backend in enumerate(run.backends):
-        shares = [(case.timings[backend].share or 0) if backend in case.timings else 0 for case in cases]
+        timings = [case.timings.get(backend) for case in cases]
+        shares = [((t.peak_share if of_peak else t.share) or 0) if t else 0 for t in timings]
         rows = [y - 0.4 + height * (position + 0.5) for y in range(len(cases))]
         if any(shares):
             axes.barh(rows, shares, height=height, color=backend_colour(position), label=run.title(backend))
     axes.axvline(1, color=GREY, linewidth=1, linestyle="--")
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_title("share of the machine's limit")
+    axes.set_title("share of the FMA peak" if of_peak else "share of the machine's limit")
 
 
 def speed_plots(run: BenchRun, workload: Workload) -> list[Figure]:
@@ -48,30 +49,36 @@ def speed_plots(run: BenchRun, workload: Workload) -> list[Figure]:
     every_case = list(workload.cases.values())
     for first in range(0, len(every_case), CASES_PER_PLOT):
         cases = every_case[first : first + CASES_PER_PLOT]
-        figure = new_figure(11, 0.34 * len(cases) + 1.2)
-        left = figure.add_subplot(1, 2, 1)
-        right = figure.add_subplot(1, 2, 2, sharey=left)
+        panels = 3 if all(PEAK in case.timings for case in cases) else 2
+        figure = new_figure(5 + 3 * panels, 0.34 * len(cases) + 1.2)
+        left = figure.add_subplot(1, panels, 1)
+        others = [figure.add_subplot(1, panels, number, sharey=left) for number in range(2, panels + 1)]
         _draw_ratios(left, run, cases)
-        _draw_shares(right, run, cases)
+        for position, axes in enumerate(others):
+            _draw_shares(axes, run, cases, of_peak=position == 1)
+            axes.tick_params(labelleft=False, left=False)
         labels = [textwrap.fill(case.line, 68, max_lines=2, placeholder=" …") for case in cases]
         left.set_yticks(range(len(cases)), labels, fontsize=7.5, family="monospace")
         left.set_ylim(len(cases) - 0.4, -0.6)
-        right.tick_params(labelleft=False, left=False)
-        for axes in (left, right):
+        for axes in (left, *others):
             axes.grid(axis="x")
-        if right.get_legend_handles_labels()[0]:
-            figure.legend(loc="outside lower right", ncols=4)
+        if handles := others[0].get_legend_handles_labels()[0]:
+            figure.legend(handles=handles, loc="outside lower right", ncols=4)
         figures.append(figure)
     return figures
 
 
 def _draw_sweep(axes: Axes, run: BenchRun, sweep: Workload) -> None:
-    for position, backend in enumerate([*run.backends, LIMIT]):
+    arithmetic = all(PEAK in case.timings for case in sweep.cases.values())
+    limit = PEAK if arithmetic else LIMIT
+    for position, backend in enumerate([*run.backends, limit]):
         cases = [case for case in sweep.cases.values() if backend in case.timings]
         sizes = [case.bytes for case in cases]
-        rates = [case.bytes / case.timings[backend].seconds / 1e9 for case in cases]
-        if backend == LIMIT:
-            axes.plot(sizes, rates, color=GREY, linestyle="--", label="streaming limit")
+        rates = [
+            (case.flops if arithmetic else case.bytes) / case.timings[backend].seconds / 1e9 for case in cases
+        ]
+        if backend == limit:
+            axes.plot(sizes, rates, color=GREY, linestyle="--", label="the machine's limit")
         elif cases:
             colour, marker = backend_colour(position), backend_marker(position)
             axes.plot(sizes, rates, color=colour, marker=marker, markersize=4, label=run.title(backend))
@@ -86,7 +93,7 @@ def _draw_sweep(axes: Axes, run: BenchRun, sweep: Workload) -> None:
             textcoords="offset points",
             color=GREY,
         )
-    axes.set(title=sweep.name, xlabel="bytes read and written", ylabel="GB/s")
+    axes.set(title=sweep.name, xlabel="bytes read and written", ylabel="GFLOP/s" if arithmetic else "GB/s")
     axes.set_ylim(0, axes.get_ylim()[1] * 1.08)
     axes.xaxis.set_major_formatter(EngFormatter(unit="B"))
     axes.xaxis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,160 @@
+// For the ops that accumulate: rows that are long, far from zero, masked or extreme.
+#include "stridecheck/conformance/generate/layouts.hpp"
+#include "stridecheck/conformance/generate/scenario.hpp"
+#include "stridecheck/conformance/generate/shapes.hpp"
+
+namespace stridecheck::conformance {
+namespace {
+
+/// Where a row's elements lie: next to each other, or across the rows.
+enum class Lie : std::uint8_t { inner, outer };
+
+Step with_rows(Studio& s, Index rows, Index length, Lie lie, Data data) {
+  // A norm takes all later axes too, so only strides can put its rows on the outside.
+  const bool by_strides = s.op.family() == Family::norm || s.op.family() == Family::product;
+  const bool outer_axis = lie == Lie::outer && !by_strides;
+  Step step = s.draft(outer_axis ? Dims{length, rows} : Dims{rows, length}, {.along = outer_axis ? 0 : 1});
+  if (lie == Lie::outer && by_strides) layouts::transpose(step.inputs.front(), s.random);
+  step.data = data;
+  if (data == Data::probe) {
+    step.attributes.alpha = 1;
+    step.attributes.beta = 0;
+  }
+  return step;
+}
+
+void add_rows(Scenarios& scenarios, FaultClass fault, Data data, Index rows, Index shortest, Index longest) {
+  for (const Lie lie : {Lie::inner, Lie::outer}) {
+    scenarios.add(fault, [=](Studio& s) {
+      return Case{with_rows(s, rows, s.random.between(shortest, longest), lie, data)};
+    });
+  }
+}
+
+void add_accumulators(Scenarios& scenarios) {
+  const Data exact = scenarios.op.id == OpId::softmax ? Data::peak : Data::probe;
+  add_rows(scenarios, FaultClass::accumulator, exact, 19, 40, 300);
+  add_rows(scenarios, FaultClass::accumulator, exact, 5, 4096, 4200);
+  add_rows(scenarios, FaultClass::accumulator, exact, 2, 65'536, 65'536);
+  if (!is_float(scenarios.dtype)) return;
+  add_rows(scenarios, FaultClass::accumulator, Data::positive, 3, 4096, 9000);
+  add_rows(scenarios, FaultClass::accumulator, Data::constant, 2, 30'000, 40'000);
+  // Short rows with full mantissas show narrowed inputs.
+  add_rows(scenarios, FaultClass::accumulator, Data::normal, 40, 2, 4);
+}
+
+/// Channels last, or whichever order makes the second axis the fastest.
+void put_channels_last(Operand& operand) {
+  Dims order = memory_order(operand.strides);
+  if (order.size() > 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  operand.strides = packed_strides(operand.shape, order);
+}
+
+void add_cancellation(Scenarios& scenarios) {
+  for (const Data data : {Data::offset, Data::constant}) {
+    add_rows(scenarios, FaultClass::cancellation, data, 24, 5, 40);
+    add_rows(scenarios, FaultClass::cancellation, data, 9, 200, 1100);
+    for (const bool channels_last : {false, true}) {
+      scenarios.add(FaultClass::cancellation, [=](Studio& s) {
+        Step step = s.draft({3, 8, s.random.between(5, 32), 16});
+        if (channels_last) {
+          for (Operand* operand : {&step.inputs.front(), &step.outputs.front()}) put_channels_last(*operand);
+        }
+        step.data = data;
+        return Case{step};
+      });
+    }
+  }
+}
+
+void add_attribute(Scenarios& scenarios, const std::function<void(Attributes&)>& set, Data data) {
+  scenarios.add(FaultClass::scalar, [=](Studio& s) {
+    Step step = s.draft(shapes::ordinary(s.random));
+    set(step.attributes);
+    step.data = data;
+    return Case{step};
+  });
+}
+
+void add_attributes(Scenarios& scenarios) {
+  const Op& op = scenarios.op;
+  for (const double eps : {0.0, 1e-12, 1.0, 1e4}) {
+    for (const EpsOn place : {EpsOn::variance, EpsOn::std}) {
+      if (!op.has(place == EpsOn::std ? attribute::eps_on : attribute::eps)) continue;
+      add_attribute(
+          scenarios,
+          [=](Attributes& a) {
+            a.eps = eps;
+            a.eps_on = place;
+          },
+          eps == 1e-12 ? Data::scaled : Data::normal);
+    }
+  }
+  for (const Index correction : {0, 2, 5, 1'000'000}) {
+    if (op.has(attribute::correction))
+      add_attribute(scenarios, [=](Attributes& a) { a.correction = correction; }, Data::normal);
+  }
+  if (!op.has(attribute::alpha)) return;
+  const bool real = is_float(scenarios.dtype);
+  for (const Scalar value : {Scalar(0), Scalar(1), real ? Scalar(1e-8) : Scalar(-1),
+                             real ? Scalar(1e5) : Scalar(highest_integer(scenarios.dtype))}) {
+    add_attribute(
+        scenarios,
+        [=](Attributes& a) {
+          a.alpha = value;
+          a.beta = 0;
+        },
+        Data::normal);
+    add_attribute(
+        scenarios,
+        [=](Attributes& a) {
+          a.alpha = value;
+          a.beta = 3;
+        },
+        Data::normal);
+    add_attribute(
+        scenarios,
+        [=](Attributes& a) {
+          a.alpha = 1;
+          a.beta = value;
+        },
+        Data::normal);
+  }
+}
+
+void add_products(Scenarios& scenarios) {
+  // Past one block on every side; then few rows, and few columns, against a large matrix.
+  for (const Dims& sides : {Dims{131, 277, 301}, Dims{1, 263, 531}, Dims{7, 263, 531}}) {
+    for (int variant = 0; variant < (sides[0] < 8 ? 3 : 1); ++variant) {
+      scenarios.add(FaultClass::tail, [=](Studio& s) {
+        Step step = s.draft(sides, {.variant = variant});
+        for (std::size_t i = 0; i < 2; ++i) {
+          if (s.random.one_in(2)) layouts::transpose(step.inputs[i], s.random);
+        }
+        return Case{step};
+      });
+    }
+  }
+}
+
+}  // namespace
+
+void add_accumulation_scenarios(Scenarios& scenarios) {
+  const Op& op = scenarios.op;
+  add_accumulators(scenarios);
+  add_attributes(scenarios);
+  if (op.family() == Family::product) add_products(scenarios);
+  if (!is_float(scenarios.dtype)) return;
+  if (op.has(attribute::correction) || op.family() == Family::norm) add_cancellation(scenarios);
+  for (const Index longest : {40, 2000}) {
+    add_rows(scenarios, FaultClass::non_finite, Data::special, 21, longest / 2, longest);
+    add_rows(scenarios, FaultClass::range, Data::scaled, 11, longest / 2, longest);
+    if (op.id != OpId::softmax) continue;
+    add_rows(scenarios, FaultClass::non_finite, Data::masked, 21, longest / 2, longest);
+    add_rows(scenarios, FaultClass::range, Data::offset, 11, longest / 2, longest);
+    add_rows(scenarios, FaultClass::range, Data::range, 11, longest / 10, longest / 5);
+  }
+  if (op.id == OpId::softmax) add_rows(scenarios, FaultClass::non_finite, Data::masked, 4, 9000, 20'000);
+}
+
+}  // namespace stridecheck::conformance

@@ -1,0 +1,41 @@
+// The patterns that are made row by row, for the ops that accumulate. In a product, the rows of the
+// left operand and the columns of the right one are the rows. Elsewhere the last axis makes a row.
+#pragma once
+
+#include "stridecheck/conformance/generate/random.hpp"
+#include "stridecheck/core/case.hpp"
+
+namespace stridecheck::conformance {
+
+class RowData {
+ public:
+  RowData(const Step& step, std::size_t operand);
+
+  /// Whether this operand's pattern is one of these.
+  static bool applies(const Step& step, std::size_t operand);
+
+  /// `noise` is the element's own draw from N(0,1).
+  double at(Index position, double noise, Random& random) const;
+
+ private:
+  /// An element's row, and its place in that row.
+  std::pair<Index, Index> locate(Index position) const;
+  Index landmark(Random& row) const;
+  double offset(double noise, Random& row) const;
+  double scale(Random& row) const;
+  double probe(Index place, std::uint64_t row_key) const;
+  bool is_masked(Index place, Random& row, Random& element) const;
+
+  Data pattern_;
+  DType dtype_;
+  bool is_factor_;
+  bool carries_sign_;
+  std::uint64_t key_;
+  Dims shape_;
+  Dims extent_;  ///< Of one row, along each axis.
+  Index length_;
+  Index shuffle_step_ = 1;
+  Index shuffle_start_ = 0;
+};
+
+}  // namespace stridecheck::conformance

@@ -1,0 +1,174 @@
+#include "stridecheck/impl/cpu/product/block_multiplier.hpp"
+
+#include <cmath>
+
+#include "stridecheck/impl/cpu/any_span.hpp"
+#include "stridecheck/impl/cpu/engine.hpp"
+#include "stridecheck/impl/cpu/parallel.hpp"
+
+namespace stridecheck::cpu {
+namespace {
+
+using plan::Matrix;
+
+constexpr Scalar one = 1;
+
+Grid grid_of(const Matrix& matrix) { return {matrix.origin, {matrix.row_bytes}, {matrix.column_bytes}}; }
+
+}  // namespace
+
+ProductMethod::ProductMethod(const plan::Product& product, const Options& options) {
+  const ProductKernels& kernels = product_kernels(options.instruction_set, product.dtype);
+  const Tuning& tuning = options.tuning;
+  const Index size = bytes_of(product.dtype);
+  const bool native = !is_half(product.dtype);
+  const bool few = product.m <= few_rows;
+  const bool b_in_rows = native && product.b.column_bytes == size;
+
+  dots =
+      few && kernels.dots != nullptr && product.b.row_bytes == size && product.k >= 4 * kernels.vector_lanes;
+  Index most_depth = dots ? tuning.product_depth * kernels.vector_lanes : tuning.product_depth;
+  if (!dots && few && b_in_rows && product.n * size > tuning.tiles.long_run_bytes) {
+    // Few rows of b at a time are read as streams. The slices' own sum must not get too long either.
+    most_depth =
+        std::clamp<Index>(static_cast<Index>(std::sqrt(static_cast<double>(product.k))) / 8, 8, most_depth);
+  }
+  depth = std::max<Index>(plan::even_part(product.k, most_depth, 8), 1);
+  const Index cached =
+      tuning.tiles.transposing_bytes / (tuning.product_depth * bytes_of(compute_type(product.dtype)));
+  block_columns = std::max(round_down(cached, kernels.panel_columns), kernels.panel_columns);
+
+  const bool b_is_small = product.k * std::abs(product.b.row_bytes) <= 2 * tuning.tiles.staging_bytes;
+  packs_a = !native || product.a.column_bytes != size || (product.n > block_columns && !few);
+  packs_b = !b_in_rows || !(few || b_is_small);
+  writes_out = native && product.out.column_bytes == size;
+}
+
+BlockMultiplier::BlockMultiplier(const plan::Product& product, const ProductMethod& method,
+                                 const Options& options, Index rows, Index columns)
+    : product_(product),
+      method_(method),
+      options_(on_one_thread(options)),
+      kernels_(product_kernels(options.instruction_set, product.dtype)),
+      movers_(movers(options.instruction_set)),
+      compute_(compute_type(product.dtype)),
+      size_(bytes_of(product.dtype)),
+      compute_size_(bytes_of(compute_)),
+      a_pitch_(padded_pitch(method.depth * compute_size_) / compute_size_),
+      panel_pitch_(padded_pitch(method.depth * kernels_.panel_columns * compute_size_) / compute_size_) {
+  const Index a_elements = method.packs_a ? rows * a_pitch_ : 0;
+  const Index b_elements = method.dots ? 0 : method.block_columns / kernels_.panel_columns * panel_pitch_;
+  packed_a_ = scratch_.take(a_elements * compute_size_);
+  packed_b_ = scratch_.take(b_elements * compute_size_);
+  if (is_half(product.dtype)) narrow_ = scratch_.take(std::max(a_elements, b_elements) * size_);
+  if (!method.writes_out) {
+    const Index pitch = padded_pitch(columns * compute_size_);
+    result_ = {scratch_.take(rows * pitch), pitch, compute_size_};
+  }
+}
+
+void BlockMultiplier::widen(std::byte* to, Index elements) const {
+  if (narrow_ == nullptr) return;
+  run_any_span(cast_kernel(options_.instruction_set, product_.dtype, compute_), {to, {narrow_}, elements},
+               {compute_size_, size_});
+}
+
+Matrix BlockMultiplier::pack_a(const Matrix& a, Index rows, Index depth) {
+  if (!method_.packs_a) return a;
+  if (depth > 0)
+    movers_.move({narrow_ != nullptr ? narrow_ : packed_a_, {a_pitch_ * size_}, {size_}}, grid_of(a),
+                 {rows, depth, size_});
+  widen(packed_a_, rows * a_pitch_);
+  return {packed_a_, a_pitch_ * compute_size_, compute_size_};
+}
+
+void BlockMultiplier::pack_b(const Matrix& b, Index depth, Index columns) {
+  if (depth == 0) return;
+  std::byte* const target = narrow_ != nullptr ? narrow_ : packed_b_;
+  const Index width = kernels_.panel_columns;
+  const Index row_bytes = width * size_;
+  // Where b's rows are contiguous, a row of a panel is one cell, and b is read in long runs.
+  const Index whole = b.column_bytes == size_ ? columns / width : 0;
+  if (whole > 0) {
+    movers_.move({target, {row_bytes}, {panel_pitch_ * size_}}, {b.origin, {b.row_bytes}, {row_bytes}},
+                 {depth, whole, row_bytes});
+  }
+  for (Index panel = whole; panel * width < columns; ++panel) {
+    std::byte* const start = target + panel * panel_pitch_ * size_;
+    const Index used = std::min(width, columns - panel * width);
+    // What an earlier block left in the unused lanes could be subnormal, and slow.
+    if (used < width) std::fill_n(start, depth * row_bytes, std::byte{0});
+    movers_.move({start, {row_bytes}, {size_}}, grid_of(b.from(0, panel * width)), {depth, used, size_});
+  }
+  widen(packed_b_, divide_up(columns, width) * panel_pitch_);
+}
+
+void BlockMultiplier::accumulate(const Matrix& c, const Matrix& a, const Matrix& b, Index rows, Index columns,
+                                 const Scalar& beta) {
+  // One turn even with no depth, to apply beta.
+  for (Index done = 0; done == 0 || done < product_.k; done += method_.depth) {
+    const Index depth = std::min(method_.depth, product_.k - done);
+    const Matrix left = pack_a(a.from(0, done), rows, depth);
+    const Matrix right = b.from(done, 0);
+    const auto block = [&](Index column, Index count, const std::byte* panels, Index row_bytes,
+                           Index panel_bytes) {
+      return ProductBlock{c.from(0, column).origin,
+                          c.row_bytes,
+                          left.origin,
+                          left.row_bytes,
+                          panels,
+                          row_bytes,
+                          panel_bytes,
+                          rows,
+                          count,
+                          depth,
+                          product_.alpha,
+                          done == 0 ? beta : one};
+    };
+    if (method_.dots) {
+      kernels_.dots(block(0, columns, right.origin, size_, right.column_bytes));
+      continue;
+    }
+    const Index in_place = method_.packs_b ? 0 : round_down(columns, kernels_.vector_lanes);
+    const Index panel_row_bytes = kernels_.panel_columns * compute_size_;
+    if (in_place > 0) kernels_.panels(block(0, in_place, right.origin, right.row_bytes, panel_row_bytes));
+    for (Index column = in_place; column < columns; column += method_.block_columns) {
+      const Index count = std::min(method_.block_columns, columns - column);
+      pack_b(right.from(0, column), depth, count);
+      kernels_.panels(block(column, count, packed_b_, panel_row_bytes, panel_pitch_ * compute_size_));
+    }
+  }
+}
+
+void BlockMultiplier::copy_block(const Matrix& to, DType to_dtype, const Matrix& from, DType from_dtype,
+                                 Index rows, Index columns) const {
+  const auto view = [&](const Matrix& matrix, DType dtype) {
+    return View{matrix.origin,
+                dtype,
+                {rows, columns},
+                {matrix.row_bytes / bytes_of(dtype), matrix.column_bytes / bytes_of(dtype)}};
+  };
+  copy(view(to, to_dtype), view(from, from_dtype), options_, Stores::cached);
+}
+
+void BlockMultiplier::multiply(const plan::PerOperand& batch_offsets, Index row, Index rows, Index column,
+                               Index columns) {
+  Matrix out = product_.out.from(row, column);
+  Matrix a = product_.a.from(row, 0);
+  Matrix b = product_.b.from(0, column);
+  out.origin += batch_offsets[0];
+  a.origin += batch_offsets[1];
+  b.origin += batch_offsets[2];
+
+  const Matrix& c = method_.writes_out ? out : result_;
+  const bool has_bias = product_.bias.origin != nullptr;
+  if (has_bias) {
+    copy_block(c, compute_, product_.bias.from(row, column), product_.dtype, rows, columns);
+  } else if (!method_.writes_out && product_.beta.real() != 0) {
+    copy_block(c, compute_, out, product_.dtype, rows, columns);
+  }
+  accumulate(c, a, b, rows, columns, has_bias ? one : product_.beta);
+  if (!method_.writes_out) copy_block(out, product_.dtype, c, compute_, rows, columns);
+}
+
+}  // namespace stridecheck::cpu

@@ -1,0 +1,64 @@
+// One thread's part of a matrix product: some rows by some columns, over the whole depth.
+//
+// For each slice of the depth, a is packed once. Then b is packed a block at a time, which stays in
+// L2 while six rows of a at a time stay in L1. Packing absorbs any strides and widens half types.
+// An operand that would be used too little to repay it is read where it lies.
+#pragma once
+
+#include "stridecheck/impl/cpu/kernels.hpp"
+#include "stridecheck/impl/cpu/product/product_kernels.hpp"
+#include "stridecheck/impl/cpu/scratch.hpp"
+#include "stridecheck/impl/plan/product.hpp"
+
+namespace stridecheck::cpu {
+
+/// With this many rows or fewer, a product is bound by reading b.
+inline constexpr Index few_rows = 12;
+
+/// Chosen from the whole product, never from a part, so that results do not depend on the threads.
+struct ProductMethod {
+  ProductMethod(const plan::Product& product, const Options& options);
+
+  bool dots = false;
+  bool packs_a = true;
+  bool packs_b = true;
+  bool writes_out = true;  ///< Otherwise the result is built in scratch.
+  Index depth;             ///< Of one slice.
+  Index block_columns;
+};
+
+class BlockMultiplier {
+ public:
+  /// For parts of at most this many rows and columns.
+  BlockMultiplier(const plan::Product& product, const ProductMethod& method, const Options& options,
+                  Index rows, Index columns);
+
+  void multiply(const plan::PerOperand& batch_offsets, Index row, Index rows, Index column, Index columns);
+
+ private:
+  void accumulate(const plan::Matrix& c, const plan::Matrix& a, const plan::Matrix& b, Index rows,
+                  Index columns, const Scalar& beta);
+  plan::Matrix pack_a(const plan::Matrix& a, Index rows, Index depth);
+  void pack_b(const plan::Matrix& b, Index depth, Index columns);
+  void widen(std::byte* to, Index elements) const;
+  void copy_block(const plan::Matrix& to, DType to_dtype, const plan::Matrix& from, DType from_dtype,
+                  Index rows, Index columns) const;
+
+  const plan::Product& product_;
+  const ProductMethod& method_;
+  Options options_;
+  const ProductKernels& kernels_;
+  const Movers& movers_;
+  DType compute_;
+  Index size_;
+  Index compute_size_;
+  Index a_pitch_;  ///< In elements, as is the next.
+  Index panel_pitch_;
+  Scratch scratch_;
+  std::byte* packed_a_;
+  std::byte* packed_b_;
+  std::byte* narrow_ = nullptr;  ///< Half types are packed here, and then widened.
+  plan::Matrix result_;
+};
+
+}  // namespace stridecheck::cpu

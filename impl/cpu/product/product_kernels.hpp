@@ -1,0 +1,39 @@
+// The arithmetic of matmul, on one block: c = alpha * a * b + beta * c. Beta 0 does not read c.
+// Each element of c sees the same operations in the same order, wherever it lies in a block.
+#pragma once
+
+#include "stridecheck/core/attributes.hpp"
+#include "stridecheck/impl/cpu/options.hpp"
+
+namespace stridecheck::cpu {
+
+/// a and c are in the compute type, and their rows are contiguous.
+struct ProductBlock {
+  std::byte* c;
+  Index c_row_bytes;
+  const std::byte* a;
+  Index a_row_bytes;
+  const std::byte* b;
+  Index b_row_bytes;    ///< Within a panel.
+  Index b_panel_bytes;  ///< From one panel to the next. For `dots`, from one column to the next.
+  Index m;
+  Index n;
+  Index k;
+  const Scalar& alpha;
+  const Scalar& beta;
+};
+
+struct ProductKernels {
+  /// b is in the compute type, in panels of `panel_columns`, and can be read to a whole vector.
+  void (*panels)(const ProductBlock& block);
+  /// b is in the call's dtype, with contiguous columns. Null for integers.
+  void (*dots)(const ProductBlock& block);
+  Index panel_columns;
+  Index vector_lanes;
+};
+
+inline constexpr Index tile_rows = 6;
+
+const ProductKernels& product_kernels(InstructionSet set, DType dtype);
+
+}  // namespace stridecheck::cpu

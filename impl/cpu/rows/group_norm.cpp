@@ -1,0 +1,173 @@
+// Each channel is a lane of its own, and channels' moments are merged into their group's. That way
+// vectors run along space or across channels, whichever is contiguous, and a channel's weight and
+// bias fold into its scale.
+#include "stridecheck/impl/cpu/engine.hpp"
+#include "stridecheck/impl/cpu/families.hpp"
+#include "stridecheck/impl/cpu/parallel.hpp"
+#include "stridecheck/impl/cpu/rows/row_engine.hpp"
+
+namespace stridecheck::cpu {
+namespace {
+
+constexpr Index most_slab_lanes = 16384;
+
+struct Interval {
+  Index first;
+  Index count;
+};
+
+/// Some samples, and some channels of each.
+struct Slab {
+  Interval samples;
+  Interval channels;
+};
+
+class GroupNorm {
+ public:
+  GroupNorm(const Call& call, const Options& options)
+      : call_(call),
+        x_(call.inputs.front()),
+        options_(options),
+        group_size_(x_.shape[1] / call.attributes.groups),
+        space_(x_.count() / x_.shape[0] / x_.shape[1]),
+        most_lanes_(std::min(most_slab_lanes, options.tuning.tiles.direct_bytes / 4)),
+        stream_(streams_result(call, options)) {}
+
+  /// A slab holds whole groups: enough for runs to be long, and then as few as stay cached.
+  void run() const {
+    const Index size = x_.element_bytes();
+    const plan::TileLimits& limits = options_.tuning.tiles;
+    const auto long_run = [&](int axis) {
+      return divide_up(4 * limits.long_run_bytes,
+                       std::max(std::abs(call_.out.strides[axis]), Index{1}) * size);
+    };
+    const Index cached_lanes = limits.transposing_bytes / (space_ * size);
+    const Index least_samples = std::min({long_run(0), x_.shape[0], most_lanes_ / 16});
+    const Index wanted = std::min(std::max(long_run(1), cached_lanes), most_lanes_ / least_samples);
+    const Index channels = std::clamp(round_down(wanted, group_size_), group_size_, x_.shape[1]);
+    const Index samples =
+        std::clamp(std::min(std::max(least_samples, cached_lanes / channels), most_lanes_ / channels),
+                   Index{1}, x_.shape[0]);
+
+    const Index across = divide_up(x_.shape[1], channels);
+    const Index slabs = across * divide_up(x_.shape[0], samples);
+    const Index cost = 3 * x_.count() * size;
+    // With few slabs, the threads share each one.
+    const bool shared = slabs < 4 * threads_for(cost, options_);
+    const Options serial = on_one_thread(options_);
+    parallel_for(slabs, cost, shared ? serial : options_, [&](Index first, Index last) {
+      for (Index slab = first; slab < last; ++slab) {
+        const Index sample = slab / across * samples;
+        const Index channel = slab % across * channels;
+        normalise({{sample, std::min(samples, x_.shape[0] - sample)},
+                   {channel, std::min(channels, x_.shape[1] - channel)}},
+                  shared ? options_ : serial);
+      }
+    });
+  }
+
+ private:
+  bool samples_are_inner() const { return std::abs(call_.out.strides[0]) < std::abs(call_.out.strides[1]); }
+
+  plan::RowTiling plan_for(const Slab& slab) const {
+    const auto part = [&](const View& view) {
+      return slice(slice(view, 0, slab.samples.first, slab.samples.count), 1, slab.channels.first,
+                   slab.channels.count);
+    };
+    const plan::LoopNest all = plan::nest_of(std::array{part(call_.out), part(x_)});
+    const plan::Axis* lanes = all.axes.end() - 2;
+    plan::RowNest nest{all.origin, x_.element_bytes(), {lanes, lanes + 2}, {all.axes.begin(), lanes}};
+    if (samples_are_inner()) std::swap(nest.lanes[0], nest.lanes[1]);
+    return plan::plan_rows(nest, options_.tuning.tiles, plan::LaneOrder::kept);
+  }
+
+  /// Calls visit(lane, channel within the part, group within the slab) for a part's lanes.
+  template <class Visit>
+  void for_each_lane(const Slab& slab, const Slab& part, Visit visit) const {
+    const Index groups = slab.channels.count / group_size_;
+    const bool inner = samples_are_inner();
+    for (Index channel = 0; channel < part.channels.count; ++channel) {
+      const Index group = (part.channels.first - slab.channels.first + channel) / group_size_;
+      for (Index sample = 0; sample < part.samples.count; ++sample) {
+        visit(inner ? channel * part.samples.count + sample : sample * part.channels.count + channel, channel,
+              sample * groups + group);
+      }
+    }
+  }
+
+  /// A slab is cut into parts only if one group has more channels than there may be lanes.
+  template <class Visit>
+  void for_each_part(const Slab& slab, Visit visit) const {
+    for (Index done = 0; done < slab.channels.count; done += most_lanes_) {
+      visit(Slab{slab.samples,
+                 {slab.channels.first + done, std::min(most_lanes_, slab.channels.count - done)}});
+    }
+  }
+
+  void read_parameter(std::string_view name, const Interval& channels, double* values, double absent) const {
+    if (const View* given = call_.find_input(name)) {
+      copy(dense_view(values, DType::f64, {channels.count}), slice(*given, 0, channels.first, channels.count),
+           on_one_thread(options_), Stores::cached);
+    } else {
+      std::fill_n(values, channels.count, absent);
+    }
+  }
+
+  void normalise(const Slab& slab, const Options& options) const {
+    Scratch scratch;
+    const Index group_count = slab.samples.count * (slab.channels.count / group_size_);
+    const Index lane_count = std::min(slab.samples.count * slab.channels.count, most_lanes_);
+    const Summaries groups = Summaries::take(scratch, group_count);
+    auto* known = scratch.take<Index>(group_count);
+    std::fill_n(known, group_count, 0);
+
+    const Summaries channels = Summaries::take(scratch, lane_count);
+    for_each_part(slab, [&](const Slab& part) {
+      summarise_rows({plan_for(part), x_.dtype, Statistic::moments, options}, [&](const BlockCursor& lanes,
+                                                                                  Summaries summaries) {
+        merge(Statistic::moments, channels.from(lanes.position()), 0, summaries, 0, lanes.size());
+      });
+      for_each_lane(slab, part, [&](Index lane, Index, Index group) {
+        merge(Statistic::moments, groups.from(group), known[group], channels.from(lane), space_, 1);
+        known[group] += space_;
+      });
+    });
+    for (Index group = 0; group < group_count; ++group) {
+      groups.second[group] = norm_factor(groups.second[group] / static_cast<double>(known[group]),
+                                         call_.attributes.eps, call_.attributes.eps_on);
+    }
+
+    const Scales all = Scales::take(scratch, lane_count);
+    double* weights = channels.first;
+    double* biases = channels.second;
+    for_each_part(slab, [&](const Slab& part) {
+      read_parameter("weight", part.channels, weights, 1);
+      read_parameter("bias", part.channels, biases, 0);
+      for_each_lane(slab, part, [&](Index lane, Index channel, Index group) {
+        all.centre[lane] = groups.first[group];
+        all.factor[lane] = groups.second[group] * weights[channel];
+        all.offset[lane] = biases[channel];
+      });
+      transform_rows({plan_for(part), x_.dtype, Statistic::moments, options, stream_},
+                     [&](const BlockCursor& lanes, Scales scales) {
+                       std::copy_n(all.centre + lanes.position(), lanes.size(), scales.centre);
+                       std::copy_n(all.factor + lanes.position(), lanes.size(), scales.factor);
+                       std::copy_n(all.offset + lanes.position(), lanes.size(), scales.offset);
+                     });
+    });
+  }
+
+  const Call& call_;
+  const View& x_;
+  const Options& options_;
+  Index group_size_;
+  Index space_;
+  Index most_lanes_;
+  bool stream_;
+};
+
+}  // namespace
+
+void group_norm(const Call& call, const Options& options) { GroupNorm(call, options).run(); }
+
+}  // namespace stridecheck::cpu

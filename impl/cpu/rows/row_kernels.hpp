@@ -1,0 +1,34 @@
+// The arithmetic of the row ops, on one tile whose grid rows are contiguous.
+#pragma once
+
+#include "stridecheck/impl/cpu/grid.hpp"
+#include "stridecheck/impl/cpu/options.hpp"
+#include "stridecheck/impl/cpu/rows/summaries.hpp"
+
+namespace stridecheck::cpu {
+
+struct RowTile {
+  Grid x;
+  Grid out;  ///< Apart from x, or the same.
+  Index rows = 0;
+  Index columns = 0;
+  bool along_terms = true;            ///< A grid row is one lane. Otherwise it is one term of every lane.
+  const std::byte* weight = nullptr;  ///< Null, or one for each term, as is the bias.
+  const std::byte* bias = nullptr;
+  Index ahead_bytes = 0;  ///< From an element of x to one that will be wanted soon.
+  bool stream = false;
+};
+
+struct RowKernels {
+  /// For exponentials across lanes, result.first comes in as a floor for the maximum.
+  void (*summarise)(const RowTile& tile, Statistic statistic, Summaries result);
+  void (*scale)(const RowTile& tile, Scales scales);
+  void (*exponentiate)(const RowTile& tile, Scales scales);
+  /// For a tile along whole rows. `powers` has room for one row in the compute type.
+  void (*softmax)(const RowTile& tile, std::byte* powers);
+};
+
+/// An integer dtype has only `summarise`.
+const RowKernels& row_kernels(InstructionSet set, DType dtype);
+
+}  // namespace stridecheck::cpu

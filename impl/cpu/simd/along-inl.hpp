@@ -1,0 +1,116 @@
+// The row kernels for tiles in which each grid row is one lane.
+#if defined(STRIDECHECK_ALONG_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef STRIDECHECK_ALONG_INL
+#undef STRIDECHECK_ALONG_INL
+#else
+#define STRIDECHECK_ALONG_INL
+#endif
+
+#include "stridecheck/impl/cpu/rows/row_kernels.hpp"
+#include "stridecheck/impl/cpu/simd/math-inl.hpp"
+#include "stridecheck/impl/cpu/simd/runs-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace stridecheck::cpu::HWY_NAMESPACE {
+
+template <DType Type>
+struct Along {
+  using Stored = Floats<Type>;
+  using Wide = Floats<compute_type(Type)>;
+  using T = typename Stored::T;
+  using V = typename Stored::V;
+
+  template <class Vectors, class Step>
+  static HWY_INLINE T sum(Vectors kind, Index length, const std::byte* coming, Step step) {
+    return sum_of_lanes(
+        fold_run(kind, length, coming, splat<V>(0), step, [](V a, V b) HWY_ATTR { return a + b; }));
+  }
+
+  template <class Vectors>
+  static T plain_sum(Vectors kind, const std::byte* x, Index length, Index ahead) {
+    return sum(kind, length, x + ahead, [=](V total, auto at) HWY_ATTR { return total + at.read(kind, x); });
+  }
+
+  static T squared_distances(const std::byte* x, Index length, T centre, Index ahead) {
+    return sum(Stored(), length, x + ahead, [=](V total, auto at) HWY_ATTR {
+      const V distance = at.read(Stored(), x) - splat<V>(centre);
+      return hn::MulAdd(distance, distance, total);
+    });
+  }
+
+  /// Finite even if all are -inf, so that they give exp(-inf) and not NaN. A NaN shows in the sum.
+  static T maximum(const std::byte* x, Index length) {
+    const auto larger = [](V a, V b) HWY_ATTR { return hn::Max(a, b); };
+    const V lowest = splat<V>(std::numeric_limits<T>::lowest());
+    const V tops = fold_run(
+        Stored(), length, x, lowest,
+        [=](V top, auto at) HWY_ATTR { return larger(top, at.read(Stored(), x)); }, larger);
+    return std::max(hn::GetLane(hn::MaxOfLanes(hn::DFromV<V>(), tops)), std::numeric_limits<T>::lowest());
+  }
+
+  static void summarise(const RowTile& tile, Statistic statistic, Summaries result) {
+    const Index length = tile.columns;
+    for (Index lane = 0; lane < tile.rows; ++lane) {
+      const std::byte* x = tile.x.row(lane);
+      if (statistic == Statistic::sum) {
+        result.first[lane] = plain_sum(Stored(), x, length, 0);
+      } else if (statistic == Statistic::exponentials) {
+        const T top = maximum(x, length);
+        result.first[lane] = top;
+        result.second[lane] = sum(Stored(), length, x + tile.ahead_bytes, [=](V total, auto at) HWY_ATTR {
+          return total + exp(at.read(Stored(), x) - splat<V>(top));
+        });
+      } else {
+        const T mean =
+            statistic == Statistic::moments ? plain_sum(Stored(), x, length, 0) / static_cast<T>(length) : 0;
+        result.first[lane] = mean;
+        result.second[lane] = squared_distances(x, length, mean, tile.ahead_bytes);
+      }
+    }
+  }
+
+  static void scale(const RowTile& tile, Scales scales) {
+    for (Index lane = 0; lane < tile.rows; ++lane) {
+      const std::byte* x = tile.x.row(lane);
+      const V centre = splat<V>(scales.centre[lane]);
+      const V factor = splat<V>(scales.factor[lane]);
+      const V offset = splat<V>(scales.offset[lane]);
+      map_run(Stored(), tile.out.row(lane), tile.columns, tile.stream, x + tile.ahead_bytes,
+              [=, weight = tile.weight, bias = tile.bias](auto at) HWY_ATTR {
+                V y = hn::MulAdd(at.read(Stored(), x) - centre, factor, offset);
+                if (weight != nullptr) y = y * at.read(Stored(), weight);
+                return bias != nullptr ? y + at.read(Stored(), bias) : y;
+              });
+    }
+  }
+
+  template <class Target>
+  static void write_powers(Target kind, std::byte* out, const RowTile& tile, const std::byte* x, bool stream,
+                           double centre, double factor) {
+    map_run(kind, out, tile.columns, stream, x + tile.ahead_bytes,
+            [x, top = splat<V>(centre), scale = splat<V>(factor)](auto at)
+                HWY_ATTR { return exp(at.read(Stored(), x) - top) * scale; });
+  }
+
+  static void exponentiate(const RowTile& tile, Scales scales) {
+    for (Index lane = 0; lane < tile.rows; ++lane) {
+      write_powers(Stored(), tile.out.row(lane), tile, tile.x.row(lane), tile.stream, scales.centre[lane],
+                   scales.factor[lane]);
+    }
+  }
+
+  static void softmax(const RowTile& tile, std::byte* powers) {
+    for (Index lane = 0; lane < tile.rows; ++lane) {
+      const std::byte* x = tile.x.row(lane);
+      write_powers(Wide(), powers, tile, x, false, maximum(x, tile.columns), 1);
+      const V factor = splat<V>(1 / plain_sum(Wide(), powers, tile.columns, 0));
+      map_run(Stored(), tile.out.row(lane), tile.columns, tile.stream, powers,
+              [=](auto at) HWY_ATTR { return at.read(Wide(), powers) * factor; });
+    }
+  }
+};
+
+}  // namespace stridecheck::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

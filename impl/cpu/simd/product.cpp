@@ -1,0 +1,217 @@
+// The register tiles of matmul.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stridecheck/impl/cpu/simd/product.cpp"
+#include <hwy/foreach_target.h>
+
+#include "stridecheck/impl/cpu/product/product_kernels.hpp"
+#include "stridecheck/impl/cpu/scratch.hpp"
+#include "stridecheck/impl/cpu/simd/dispatch.hpp"
+#include "stridecheck/impl/cpu/simd/integers-inl.hpp"
+#include "stridecheck/impl/cpu/simd/runs-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace stridecheck::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Six rows of this many vectors, with the vectors of b and one of a, fill the registers.
+template <DType Type>
+constexpr int tile_vectors = !is_float(Type) ? 1 : (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 4 : 2);
+
+template <DType Type>
+HWY_INLINE auto broadcast(const std::byte* element) {
+  typename VectorsOf<Type>::T value;
+  std::memcpy(&value, element, sizeof value);
+  if constexpr (is_float(Type)) {
+    return hn::Set(typename Floats<Type>::D(), value);
+  } else {
+    return scalar_vector<Type>(value);
+  }
+}
+
+/// Rows of c, each `Width` vectors long, as a sum of outer products.
+template <DType Type, int Rows, int Width>
+void outer_products(const ProductBlock& block, std::byte* c, Index c_row_bytes, const std::byte* a,
+                    const std::byte* b) {
+  using Vectors = VectorsOf<Type>;
+  using V = typename Vectors::V;
+  const Index a_row_bytes = block.a_row_bytes;
+  const Index b_row_bytes = block.b_row_bytes;
+  std::array<V, std::size_t{Rows} * Width> sums;
+#pragma GCC unroll 24
+  for (V& sum : sums) sum = scalar_vector<Type>(0);
+#pragma GCC unroll 6
+  for (int row = 0; row < Rows; ++row) prefetch(c + row * c_row_bytes + Width * Vectors::vector_bytes - 1);
+
+  const auto step = [&]() HWY_ATTR {
+    std::array<V, Width> right;
+#pragma GCC unroll 4
+    for (int j = 0; j < Width; ++j) right[j] = Vectors::read(b + j * Vectors::vector_bytes);
+#pragma GCC unroll 6
+    for (int row = 0; row < Rows; ++row) {
+      const V left = broadcast<Type>(a + row * a_row_bytes);
+#pragma GCC unroll 4
+      for (int j = 0; j < Width; ++j) sums[row * Width + j] = MulAdd(left, right[j], sums[row * Width + j]);
+    }
+    a += Vectors::element_bytes;
+    b += b_row_bytes;
+  };
+  for (Index k = block.k; k > 0; --k) step();
+
+  const V alpha = scalar_vector<Type>(block.alpha);
+  const V beta = scalar_vector<Type>(block.beta);
+  const bool reads_c = block.beta.real() != 0;
+#pragma GCC unroll 24
+  for (int i = 0; i < Rows * Width; ++i) {
+    std::byte* target = c + i / Width * c_row_bytes + i % Width * Vectors::vector_bytes;
+    Vectors::write(reads_c ? MulAdd(alpha, sums[i], beta * Vectors::read(target)) : alpha * sums[i], target);
+  }
+}
+
+template <DType Type, int Width>
+constexpr std::array tiles{outer_products<Type, 1, Width>, outer_products<Type, 2, Width>,
+                           outer_products<Type, 3, Width>, outer_products<Type, 4, Width>,
+                           outer_products<Type, 5, Width>, outer_products<Type, 6, Width>};
+
+/// The columns past the last whole panel, a vector at a time. A partial one goes through a buffer.
+template <DType Type>
+void narrow_panel(const ProductBlock& block, Index rows, Index columns, std::byte* c, const std::byte* a,
+                  const std::byte* b) {
+  using Vectors = VectorsOf<Type>;
+  const auto tile = tiles<Type, 1>[rows - 1];
+  for (; columns >= Vectors::lanes;
+       columns -= Vectors::lanes, c += Vectors::vector_bytes, b += Vectors::vector_bytes) {
+    tile(block, c, block.c_row_bytes, a, b);
+  }
+  if (columns == 0) return;
+  const auto bytes = static_cast<std::size_t>(columns * Vectors::element_bytes);
+  std::array<std::array<std::byte, Vectors::vector_bytes>, tile_rows> buffer{};
+  for (Index row = 0; row < rows && block.beta.real() != 0; ++row)
+    std::memcpy(&buffer[row], c + row * block.c_row_bytes, bytes);
+  tile(block, reinterpret_cast<std::byte*>(&buffer), Vectors::vector_bytes, a, b);
+  for (Index row = 0; row < rows; ++row) std::memcpy(c + row * block.c_row_bytes, &buffer[row], bytes);
+}
+
+template <DType Type>
+void multiply_panels(const ProductBlock& block) {
+  using Vectors = VectorsOf<Type>;
+  constexpr Index width = tile_vectors<Type> * Vectors::lanes;
+  const Index row_bytes = block.k * Vectors::element_bytes;
+  for (Index row = 0, rows = 0; row < block.m; row += rows) {
+    // A last tile of one or two rows would be bound by latency, so the last two share the rows.
+    const Index left = block.m - row;
+    rows = left > tile_rows && left <= tile_rows + 2 ? 4 : std::min(left, tile_rows);
+    const auto tile = tiles<Type, tile_vectors<Type>>[rows - 1];
+    const std::byte* a = block.a + row * block.a_row_bytes;
+    const std::byte* b = block.b;
+    std::byte* c = block.c + row * block.c_row_bytes;
+    Index columns = block.n;
+    for (Index ahead = 0; columns >= width; columns -= width, ahead += cache_line_bytes) {
+      for (Index next = rows; next < rows + tile_rows && next < left && ahead < row_bytes; ++next)
+        prefetch(a + next * block.a_row_bytes + ahead);
+      tile(block, c, block.c_row_bytes, a, b);
+      c += width * Vectors::element_bytes;
+      b += block.b_panel_bytes;
+    }
+    if (columns > 0) narrow_panel<Type>(block, rows, columns, c, a, b);
+  }
+}
+
+constexpr int dot_columns = 3;
+
+/// Dot products of `Rows` rows of a with three columns of b, of which `columns` are real.
+template <DType Type, int Rows>
+void dot_products(const ProductBlock& block, Index row, Index column, Index columns) {
+  using Stored = Floats<Type>;
+  using Wide = Floats<compute_type(Type)>;
+  using T = typename Wide::T;
+  using V = typename Wide::V;
+  const std::byte* a = block.a + row * block.a_row_bytes;
+  const Index a_row_bytes = block.a_row_bytes;
+  const Index ahead = dot_columns * block.b_panel_bytes;
+  std::array<const std::byte*, dot_columns> b;
+  for (Index j = 0; j < dot_columns; ++j)
+    b[j] = block.b + (column + std::min(j, columns - 1)) * block.b_panel_bytes;
+  std::array<V, std::size_t{Rows} * dot_columns> sums;
+#pragma GCC unroll 12
+  for (V& sum : sums) sum = splat<V>(0);
+
+  const auto step = [&](auto at, auto keep) HWY_ATTR {
+    std::array<V, dot_columns> right;
+#pragma GCC unroll 3
+    for (int j = 0; j < dot_columns; ++j) right[j] = keep(at.read(Stored(), b[j]));
+#pragma GCC unroll 4
+    for (int i = 0; i < Rows; ++i) {
+      const V left = keep(at.read(Wide(), a + i * a_row_bytes));
+#pragma GCC unroll 3
+      for (int j = 0; j < dot_columns; ++j)
+        sums[i * dot_columns + j] = hn::MulAdd(left, right[j], sums[i * dot_columns + j]);
+    }
+  };
+  const Index depth = block.k;
+  Index k = 0;
+  for (; k + Wide::lanes <= depth; k += Wide::lanes) {
+    if (k * Stored::element_bytes % cache_line_bytes == 0) {
+#pragma GCC unroll 3
+      for (const std::byte* source : b) prefetch(source + ahead + k * Stored::element_bytes);
+    }
+    step(Inside{k}, [](V v) HWY_ATTR { return v; });
+  }
+  if (k < depth) {
+    const Edge edge = Edge::ending<Wide>(depth);
+    step(edge, [&](V v) HWY_ATTR { return hn::IfThenElseZero(edge.fresh(typename Wide::D(), depth), v); });
+  }
+
+  std::array<T, std::size_t{Rows} * dot_columns> dots;
+#pragma GCC unroll 12
+  for (std::size_t i = 0; i < dots.size(); ++i)
+    dots[i] = static_cast<T>(block.alpha.real()) * sum_of_lanes(sums[i]);
+  for (Index i = 0; i < Rows; ++i) {
+    for (Index j = 0; j < columns; ++j) {
+      std::byte* target = block.c + (row + i) * block.c_row_bytes + (column + j) * Wide::element_bytes;
+      T before = 0;
+      if (block.beta.real() != 0) std::memcpy(&before, target, sizeof before);
+      const T result = dots[i * dot_columns + j] + static_cast<T>(block.beta.real()) * before;
+      std::memcpy(target, &result, sizeof result);
+    }
+  }
+}
+
+template <DType Type>
+void multiply_dots(const ProductBlock& block) {
+  constexpr std::array by_rows{dot_products<Type, 1>, dot_products<Type, 2>, dot_products<Type, 3>,
+                               dot_products<Type, 4>};
+  for (Index column = 0; column < block.n; column += dot_columns) {
+    for (Index row = 0; row < block.m; row += std::ssize(by_rows)) {
+      by_rows[std::min(block.m - row, std::ssize(by_rows)) - 1](
+          block, row, column, std::min<Index>(block.n - column, dot_columns));
+    }
+  }
+}
+
+template <DType Type>
+constexpr ProductKernels kernels_for() {
+  constexpr DType compute = compute_type(Type);
+  constexpr Index lanes = VectorsOf<compute>::lanes;
+  ProductKernels kernels{multiply_panels<compute>, nullptr, tile_vectors<compute> * lanes, lanes};
+  if constexpr (is_float(Type)) kernels.dots = multiply_dots<Type>;
+  return kernels;
+}
+
+const ProductKernels& find_product_kernels(DType dtype) {
+  static constexpr auto table = for_each_dtype([]<DType Type> { return kernels_for<Type>(); });
+  return table[static_cast<std::size_t>(dtype)];
+}
+
+}  // namespace
+}  // namespace stridecheck::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stridecheck::cpu {
+
+const ProductKernels& product_kernels(InstructionSet set, DType dtype) {
+  return STRIDECHECK_FOR(set, find_product_kernels)(dtype);
+}
+
+}  // namespace stridecheck::cpu
+#endif

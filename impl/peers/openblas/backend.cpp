@@ -1,0 +1,58 @@
+#include <cblas.h>
+
+#include "stridecheck/core/host_backend.hpp"
+#include "stridecheck/core/validate.hpp"
+#include "stridecheck/impl/peers/blas_product.hpp"
+
+namespace stridecheck::openblas {
+namespace {
+
+CBLAS_TRANSPOSE transposed_if(bool condition) { return condition ? CblasTrans : CblasNoTrans; }
+blasint narrow(Index value) { return static_cast<blasint>(value); }
+
+/// gemm is far slower than gemv on a single row or column.
+template <class T, auto Gemm, auto Gemv>
+void multiply(const peers::Gemm<T>& job, int /*threads*/) {
+  const auto& [m, n, k, alpha, beta, a, b, c] = job;
+  if (m > 1 && n > 1) {
+    Gemm(CblasRowMajor, transposed_if(a.transposed), transposed_if(b.transposed), narrow(m), narrow(n),
+         narrow(k), alpha, a.data, narrow(a.leading), b.data, narrow(b.leading), beta, c.data,
+         narrow(c.leading));
+    return;
+  }
+  const peers::BlasMatrix<T>& matrix = m == 1 ? b : a;
+  const peers::BlasMatrix<T>& vector = m == 1 ? a : b;
+  const bool by_dots = matrix.transposed == (m == 1);
+  const Index vector_step = vector.transposed == (m == 1) ? vector.leading : 1;
+  Gemv(CblasRowMajor, transposed_if(!by_dots), narrow(by_dots ? m * n : k), narrow(by_dots ? k : m * n),
+       alpha, matrix.data, narrow(matrix.leading), vector.data, narrow(vector_step), beta, c.data,
+       narrow(m == 1 ? 1 : c.leading));
+}
+
+class OpenBlasBackend : public HostBackend {
+ public:
+  std::string description() const override { return openblas_get_config(); }
+
+  bool supports(const Op& op, DType dtype) const override {
+    return op.family() == Family::product && (dtype == DType::f32 || dtype == DType::f64);
+  }
+
+  void run(const Call& call, int threads) override {
+    validate(call);
+    if (!supports(*call.op, call.dtype())) throw Unsupported("it lacks this op or dtype");
+    if (std::max({call.out.count(), call.inputs[0].shape.back()}) > std::numeric_limits<blasint>::max()) {
+      throw Unsupported("a dimension may not fit BLAS's integers");
+    }
+    if (call.out.count() == 0) return;
+    peers::run_as_gemms(call, threads,
+                        {multiply<float, cblas_sgemm, cblas_sgemv>,
+                         multiply<double, cblas_dgemm, cblas_dgemv>, openblas_set_num_threads});
+  }
+};
+
+}  // namespace
+}  // namespace stridecheck::openblas
+
+const ScBackend* stridecheck_backend(const char* variant, ScMessage* why) {
+  return stridecheck::export_backend<stridecheck::openblas::OpenBlasBackend>(variant, why);
+}

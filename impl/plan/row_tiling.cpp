@@ -1,0 +1,119 @@
+#include "stridecheck/impl/plan/row_tiling.hpp"
+
+#include "stridecheck/core/row_axes.hpp"
+
+namespace stridecheck::plan {
+namespace {
+
+/// A shorter run of elements is not worth vectors of its own.
+constexpr Index vector_run = 32;
+/// Enough tasks to keep many threads busy.
+constexpr Index wanted_tasks = 32;
+/// Across lanes, terms are added one by one within a block, so its length bounds the error.
+constexpr Index most_terms_across = 64;
+
+/// Broadcast axes and unit axes come last.
+Index pace(const Axis& axis, int k) {
+  return axis.stride_bytes[k] == 0 || axis.extent == 1 ? max_size : std::abs(axis.stride_bytes[k]);
+}
+
+void arrange(Axes& axes, int k, std::array<std::byte*, max_operands>& origin) {
+  for (Axis& axis : axes) {
+    if (axis.stride_bytes[k] < 0) flip(axis, origin);
+  }
+  axes.sort([k](const Axis& a, const Axis& b) { return pace(a, k) < pace(b, k); });
+}
+
+void merge(Axes& axes, Index element_bytes) {
+  merge_neighbours(axes);
+  if (axes.empty()) axes.push_back({1, {element_bytes, element_bytes, element_bytes, element_bytes}});
+}
+
+bool prefers_terms(const RowTiling& tiling, int lead) {
+  const Axis& term = tiling.terms.axes[0];
+  const Axis& lane = tiling.lanes.axes[0];
+  const bool terms_faster = pace(term, lead) <= pace(lane, lead);
+  if (terms_faster ? term.extent >= vector_run : lane.extent >= vector_run / 2) return terms_faster;
+  if (std::max(term.extent, lane.extent) >= vector_run) return term.extent > lane.extent;
+  return volume(tiling.terms.axes) >= volume(tiling.lanes.axes);
+}
+
+void widen(Side& side, Index cells) {
+  while (side.inner_axes < side.axes.size() && volume(side.inner()) < cells) ++side.inner_axes;
+}
+
+void set_block(Side& side, Index most) {
+  most = std::clamp<Index>(most, 1, side.inner_axes > 1 ? max_table_cells : max_size);
+  side.block = even_part(volume(side.inner()), most, std::min(most, vector_run));
+}
+
+void choose_blocks(RowTiling& tiling, const TileLimits& limits) {
+  const Index size = tiling.element_bytes;
+  Side& lanes = tiling.lanes;
+  Side& terms = tiling.terms;
+  Side& columns = tiling.along_terms ? terms : lanes;
+  widen(columns, vector_run);
+  widen(tiling.along_terms ? lanes : terms, limits.staging_bytes / size / volume(columns.inner()));
+  if (!tiling.along_terms) {
+    set_block(lanes, std::min(4 * limits.long_run_bytes / size, max_block_lanes));
+    set_block(terms, std::min(limits.transposing_bytes / 2 / size / lanes.block, most_terms_across));
+  } else if (pace(lanes.axes[0], operand::x) < pace(terms.axes[0], operand::x)) {
+    // x is transposed into whole rows, which takes many lanes for its runs to be long.
+    const Index cells = 4 * limits.transposing_bytes / size;
+    set_block(terms, cells / vector_run);
+    set_block(lanes, std::min({cells / terms.block, limits.long_run_bytes / size, max_block_lanes}));
+  } else {
+    set_block(terms, limits.transposing_bytes / size);
+    set_block(lanes, std::min(2 * limits.staging_bytes / size / terms.block, max_block_lanes));
+  }
+}
+
+}  // namespace
+
+RowNest row_nest_of(const Call& call) {
+  const View& x = call.inputs.front();
+  const std::array views{&call.out, &x, call.find_input("weight"), call.find_input("bias")};
+  const RowAxes row_axes(*call.op, call.attributes, x.rank());
+  RowNest nest{.element_bytes = x.element_bytes(), .lanes = {}, .terms = {}};
+  if (call.op->family() == Family::reduction) nest.lead = operand::x;
+  for (int k = 0; k < max_operands; ++k) nest.origin[k] = views[k] != nullptr ? views[k]->bytes() : nullptr;
+  for (int axis = x.rank() - 1; axis >= 0; --axis) {
+    Axis loop{x.shape[axis]};
+    for (int k = 0; k < max_operands; ++k) {
+      if (views[k] != nullptr)
+        loop.stride_bytes[k] = stride_bytes(*views[k], axis - x.rank() + views[k]->rank());
+    }
+    (row_axes.has(axis) ? nest.terms : nest.lanes).push_back(loop);
+  }
+  return nest;
+}
+
+RowTiling plan_rows(const RowNest& nest, const TileLimits& limits, LaneOrder order) {
+  RowTiling tiling{nest.origin, nest.element_bytes, {nest.lanes}, {nest.terms}};
+  const auto arrange_side = [&](Side& side, int k) {
+    if (&side == &tiling.terms || order == LaneOrder::any) arrange(side.axes, k, tiling.origin);
+    merge(side.axes, nest.element_bytes);
+  };
+  arrange_side(tiling.lanes, nest.lead);
+  arrange_side(tiling.terms, nest.lead);
+  tiling.along_terms = prefers_terms(tiling, nest.lead);
+  // If x has to be transposed, this is the side along which it is contiguous.
+  if (nest.lead != operand::x) arrange_side(tiling.along_terms ? tiling.lanes : tiling.terms, operand::x);
+
+  choose_blocks(tiling, limits);
+  const Index block_bytes = tiling.lanes.block * volume(tiling.terms.axes) * nest.element_bytes;
+  const Index worthwhile = std::min(tiling.terms.blocks(), divide_up(block_bytes, limits.transposing_bytes));
+  tiling.segments = std::min(divide_up(wanted_tasks, tiling.lanes.blocks()), worthwhile);
+  return tiling;
+}
+
+std::string to_string(const RowTiling& tiling) {
+  const auto side = [](const Side& s) {
+    return fmt::format("{} of {{{}}} then {{{}}}", s.block, to_string(s.inner(), 2), to_string(s.outer(), 2));
+  };
+  return fmt::format("{}, lanes {}, terms {}, segments {}",
+                     tiling.along_terms ? "along terms" : "across lanes", side(tiling.lanes),
+                     side(tiling.terms), tiling.segments);
+}
+
+}  // namespace stridecheck::plan

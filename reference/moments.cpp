@@ -1,0 +1,115 @@
+// var, std and the norms. The bounds admit two passes and Welford, and exclude E[x^2] - E[x]^2.
+#include "stridecheck/reference/row_ops.hpp"
+
+namespace stridecheck::reference {
+namespace {
+
+template <class Wide>
+class Moments {
+ public:
+  /// Unless `centred`, the mean is taken to be exactly zero.
+  Moments(const Row& x, bool centred)
+      : accumulator(x.dtype, x.rules), growth(accumulator.growth<Wide>(x.size() + 3)) {
+    const auto n = static_cast<Wide>(x.size());
+    const auto terms = sum_of<Terms<Wide>>(x.size(), [&](Index i) { return Terms<Wide>::of(x[i]); });
+    if (centred) {
+      mean = terms.sum / n;
+      mean_size_ = terms.magnitude / n;
+    }
+    variance = sum_of<Wide>(x.size(), [&](Index i) { return (x[i] - mean) * (x[i] - mean); }) / n;
+    const Wide finite_squares =
+        sum_of<Wide>(x.size(), [&](Index i) { return std::isfinite(x[i]) ? Wide{x[i]} * x[i] : 0; });
+    overflows = finite_squares > accumulator.largest / 4;
+  }
+
+  Wide mean_error(Wide g) const { return g * mean_size_ + accumulator.underflow; }
+  Wide variance_error(Wide g) const {
+    const Wide flushed = 2 * accumulator.underflow * std::sqrt(variance);
+    return g * std::sqrt(variance) * std::sqrt(variance + mean * mean) + mean_error(g) * mean_error(g) +
+           4 * accumulator.underflow + flushed;
+  }
+  Wide deviation_error(Wide g) const {
+    const Wide error = variance_error(g);
+    return variance > error ? error / std::sqrt(variance) : std::sqrt(error);
+  }
+
+  Accumulator accumulator;
+  Both<Wide> growth;
+  Wide mean = 0;
+  Wide variance = 0;  ///< With divisor n.
+  bool overflows = false;
+
+ private:
+  Wide mean_size_ = 0;
+};
+
+template <class Wide>
+Expected spread_of(OpId op, const Row& x, Index correction) {
+  if (x.size() <= correction) return Expected::exactly(NAN);
+  const Moments<Wide> moments(x, true);
+  const Wide u = moments.accumulator.u;
+  const Wide scale = static_cast<Wide>(x.size()) / static_cast<Wide>(x.size() - correction);
+  const Wide variance = moments.variance * scale;
+  const Wide value = op == OpId::var ? variance : std::sqrt(variance);
+  if (moments.overflows) return Expected::anything(static_cast<double>(value));
+  return bounded(value, moments.growth, [&](Wide g) {
+    return (op == OpId::var ? scale * moments.variance_error(g)
+                            : std::sqrt(scale) * moments.deviation_error(g)) +
+           6 * u * value;
+  });
+}
+
+template <class Wide>
+void normalise(OpId op, const Row& x, const Attributes& attributes, FunctionRef<Affine()> affine,
+               RowSink sink) {
+  const Moments<Wide> moments(x, op != OpId::rms_norm);
+  const Wide u = moments.accumulator.u;
+  const bool on_std = op != OpId::rms_norm && attributes.eps_on == EpsOn::std;
+  const Wide divisor =
+      on_std ? std::sqrt(moments.variance) + attributes.eps : std::sqrt(moments.variance + attributes.eps);
+
+  // For each bound, the error of z is shift + |z| * stretch, and a little for a form that folds the mean.
+  const auto shift_of = [&](Wide g) { return moments.mean_error(g) / divisor; };
+  const auto stretch_of = [&](Wide g) {
+    return (on_std ? moments.deviation_error(g) / divisor
+                   : moments.variance_error(g) / (2 * divisor * divisor)) +
+           8 * u;
+  };
+  const Both<Wide> shift{shift_of(moments.growth.sound), shift_of(moments.growth.tight)};
+  const Both<Wide> stretch{stretch_of(moments.growth.sound), stretch_of(moments.growth.tight)};
+  // The divisor may come out as zero, or its reciprocal may overflow.
+  const bool singular = on_std ? divisor * moments.accumulator.largest < 4
+                               : divisor * divisor < 8 * moments.accumulator.underflow;
+  const bool undefined = moments.overflows || singular || std::isinf(moments.growth.sound);
+
+  for (const double value : x.values) {
+    const auto [weight, bias] = affine();
+    const Wide z = (value - moments.mean) / divisor;
+    const Wide result = z * weight + bias;
+    const auto error = [&, size = std::abs(weight), added = std::abs(bias)](Wide z_shift, Wide z_stretch) {
+      const Wide z_error =
+          z_shift + std::abs(z) * z_stretch + 2 * u * (std::abs(value) + std::abs(moments.mean)) / divisor;
+      return size * z_error + 2 * u * (size * std::abs(z) + added) +
+             (2 + size + std::abs(z)) * moments.accumulator.underflow;
+    };
+    if (undefined || std::isinf(weight) || std::abs(z * weight) > moments.accumulator.largest / 4) {
+      sink(Expected::anything(static_cast<double>(result)));
+    } else if (std::isinf(divisor)) {
+      sink(Expected::exactly(static_cast<double>(result)));
+    } else {
+      sink(Expected::around(result, error(shift.sound, stretch.sound), error(shift.tight, stretch.tight)));
+    }
+  }
+}
+
+}  // namespace
+
+Expected spread(OpId op, const Row& x, Index correction) {
+  return in_wide_type(x.dtype, [&]<class Wide>(Wide) { return spread_of<Wide>(op, x, correction); });
+}
+
+void norm(OpId op, const Row& x, const Attributes& attributes, FunctionRef<Affine()> affine, RowSink sink) {
+  in_wide_type(x.dtype, [&]<class Wide>(Wide) { normalise<Wide>(op, x, attributes, affine, sink); });
+}
+
+}  // namespace stridecheck::reference

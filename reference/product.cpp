@@ -1,0 +1,160 @@
+// matmul and linear: each output element is alpha * dot(row, column) + beta * addend.
+#include <vector>
+
+#include "stridecheck/reference/accumulation.hpp"
+#include "stridecheck/reference/families.hpp"
+#include "stridecheck/reference/operand_views.hpp"
+
+namespace stridecheck::reference {
+namespace {
+
+/// Columns that are read once and then used for every row.
+constexpr Index columns_at_once = 32;
+
+/// A row of the left operand, or a column of the right one.
+struct Line {
+  std::vector<Bits> bits;
+  std::vector<double> values;
+  bool whole = true;
+  double magnitude = 0;
+
+  void read(const View& view, Dims index, int axis) {
+    bits.clear();
+    values.clear();
+    whole = true;
+    magnitude = 0;
+    for (index[axis] = 0; index[axis] < view.shape[axis]; ++index[axis]) {
+      const Bits element = bits_at(view, index);
+      if (!is_float(view.dtype)) {
+        bits.push_back(element);
+        continue;
+      }
+      values.push_back(float_value(view.dtype, element));
+      whole = whole && std::isfinite(values.back()) && is_whole(values.back());
+      magnitude += std::abs(values.back());
+    }
+  }
+};
+
+class Product {
+ public:
+  Product(const Call& call, Rules rules) : Product(call.dtype(), ProductViews(call), rules) {}
+
+  Product(DType dtype, const ProductViews& views, Rules rules)
+      : dtype_(dtype),
+        rules_(rules),
+        accumulator_(dtype, rules),
+        a_(views.a),
+        b_(views.b),
+        addend_(views.addend),
+        alpha_(views.alpha),
+        beta_(views.beta) {}
+
+  void evaluate(Sink sink, Part part) const {
+    const Dims& shape = addend_.shape;
+    const Dims positions = row_major_strides(shape);
+    const int m = shape.size() - 2;
+    const int n = m + 1;
+    Dims blocks = shape;
+    blocks[m] = 1;
+    blocks[n] = divide_up(shape[n], columns_at_once);
+    std::vector<Line> columns(static_cast<std::size_t>(std::min(columns_at_once, shape[n])));
+    Line row;
+    for_each_index(blocks, part, [&](Index, Dims index) {
+      const Index first = index[n] * columns_at_once;
+      const Index last = std::min(first + columns_at_once, shape[n]);
+      for (index[n] = first; index[n] < last; ++index[n]) columns[index[n] - first].read(b_, index, m);
+      for (index[m] = 0; index[m] < shape[m]; ++index[m]) {
+        row.read(a_, index, n);
+        for (index[n] = first; index[n] < last; ++index[n]) {
+          const Bits addend = beta_.real() != 0 ? bits_at(addend_, index) : 0;
+          sink(offset_of(positions, index), element(row, columns[index[n] - first], addend));
+        }
+      }
+    });
+  }
+
+ private:
+  Expected element(const Line& row, const Line& column, Bits addend) const {
+    if (is_float(dtype_)) {
+      return in_wide_type(dtype_, [&]<class Wide>(Wide) {
+        return float_element<Wide>(row, column, float_value(dtype_, addend));
+      });
+    }
+    const Bits dot =
+        sum_of<Bits>(std::ssize(row.bits), [&](Index k) { return row.bits[k] * column.bits[k]; });
+    const Bits result =
+        static_cast<Bits>(alpha_.integer()) * dot + static_cast<Bits>(beta_.integer()) * addend;
+    return Expected::of_bits(integer_bits(dtype_, static_cast<std::int64_t>(result)));
+  }
+
+  template <class Wide>
+  Expected float_element(const Line& row, const Line& column, double addend) const {
+    const Index depth = std::ssize(row.values);
+    const double* left = row.values.data();
+    const double* right = column.values.data();
+    const auto dot =
+        sum_of<Terms<Wide>>(depth, [=](Index k) { return Terms<Wide>::of(Wide{left[k]} * right[k]); });
+    const double alpha = depth == 0 ? 0 : round_to(compute_type(dtype_), alpha_.real());
+    const double beta = round_to(compute_type(dtype_), beta_.real());
+    const Wide added = Wide{beta} * addend;
+    const Terms<Wide> terms =
+        Terms<Wide>{alpha * dot.sum, std::abs(alpha) * dot.magnitude, Wide{alpha} * alpha * dot.squares} +
+        Terms<Wide>::of(added);
+
+    Wide finite_part = dot.magnitude;
+    if (!std::isfinite(finite_part)) {
+      finite_part = sum_of<Wide>(depth, [=](Index k) {
+        return std::isfinite(left[k]) && std::isfinite(right[k]) ? std::abs(Wide{left[k]} * right[k]) : 0;
+      });
+    }
+    const Wide largest_sum =
+        finite_part * std::max(std::abs(alpha), 1.0) + (std::isfinite(addend) ? std::abs(added) : 0);
+    // BLAS does not read a and b when alpha is 0.
+    const bool disputed = alpha == 0 && !std::isfinite(dot.sum) && !rules_.canonical();
+    if (disputed || !(largest_sum <= accumulator_.largest / 2))
+      return Expected::anything(static_cast<double>(terms.sum));
+    if (!std::isfinite(terms.sum)) return Expected::exactly(static_cast<double>(terms.sum));
+
+    const bool whole = row.whole && column.whole && is_whole(alpha) && is_whole(beta) && is_whole(addend);
+    const auto [sound, tight] =
+        summation_error(terms, std::max<Index>(depth + (beta != 0 ? 1 : 0), 1), whole, accumulator_);
+    const Wide extra = (sound == 0 ? 0 : scaling_error(terms, alpha, row, column)) + relaxation_error(terms);
+    return Expected::around(terms.sum, sound + extra, tight + extra);
+  }
+
+  /// A kernel may apply alpha to the sum, to each part of it, or to an operand, which can underflow.
+  template <class Wide>
+  Wide scaling_error(const Terms<Wide>& terms, double alpha, const Line& row, const Line& column) const {
+    const bool plain = alpha == 1 && (beta_.real() == 0 || beta_.real() == 1);
+    if (plain && !rules_.flushes_subnormals()) return 0;
+    const Wide lost = Wide{row.magnitude} + column.magnitude + static_cast<Wide>(row.values.size());
+    return 2 * accumulator_.u * terms.magnitude +
+           lost * std::max(std::abs(alpha), 1.0) * accumulator_.underflow;
+  }
+
+  template <class Wide>
+  Wide relaxation_error(const Terms<Wide>& terms) const {
+    // TF32 keeps 10 bits of each factor, and may truncate.
+    const Wide tf32 = rules_.tf32() && dtype_ == DType::f32 ? 0x1p-9 : 0;
+    const Wide scalars = rules_.narrows_scalars() && is_half(dtype_) ? format_of(dtype_).unit_roundoff() : 0;
+    return (tf32 + scalars) * terms.magnitude;
+  }
+
+  DType dtype_;
+  Rules rules_;
+  Accumulator accumulator_;
+  View a_;
+  View b_;
+  View addend_;
+  Scalar alpha_;
+  Scalar beta_;
+};
+
+}  // namespace
+
+void evaluate_product(const Call& call, Rules rules, Sink sink, Part part) {
+  Product(call, rules).evaluate(sink, part);
+}
+
+}  // namespace stridecheck::reference
