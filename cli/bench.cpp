@@ -15,8 +15,9 @@ using perf::Workload;
 
 std::vector<Backend> backends_of(const Arguments& arguments) {
   std::vector<Backend> backends = arguments.load_backends(built_in_backends());
-  if (arguments.backends.empty())
+  if (arguments.backends.empty()) {
     std::erase_if(backends, [](const Backend& b) { return b.declares(SC_UNTIMED | SC_EMULATED); });
+  }
   return backends;
 }
 
@@ -24,8 +25,9 @@ std::vector<Workload> workloads_of(const Arguments& arguments) {
   std::vector<Workload> workloads =
       arguments.case_files.empty() ? perf::built_in_workloads() : std::vector<Workload>{};
   for (const std::string& file : arguments.case_files) workloads.push_back(perf::read_workload(file));
-  if (arguments.sweeps || arguments.case_files.empty())
+  if (arguments.sweeps || arguments.case_files.empty()) {
     std::ranges::move(perf::size_sweeps(), std::back_inserter(workloads));
+  }
   const conformance::Selection selection = arguments.selection();
   for (Workload& workload : workloads) {
     std::erase_if(workload.cases, [&](const CaseLine& line) {
@@ -144,8 +146,9 @@ Exit bench(const Arguments& arguments) {
   for (std::size_t i = 0; i < backends.size(); ++i) {
     if (i == 0 || !arguments.backends.empty() || tallies[i].evidence() > 0) verdicts.add(tallies[i]);
   }
-  if (verdicts.exit_status() == Exit::inconclusive)
+  if (verdicts.exit_status() == Exit::inconclusive) {
     fmt::print("NOTHING WAS MEASURED on at least one backend\n");
+  }
   return verdicts.exit_status();
 }
 

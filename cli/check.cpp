@@ -43,8 +43,9 @@ conformance::CaseSource source_of(const Arguments& arguments) {
     return conformance::CaseSource::generated(arguments.selection(), arguments.seed, count);
   }
   std::vector<CaseLine> lines;
-  for (const std::string& file : arguments.case_files)
+  for (const std::string& file : arguments.case_files) {
     std::ranges::move(read_case_file(file), std::back_inserter(lines));
+  }
   return conformance::CaseSource::from_lines(lines, arguments.selection());
 }
 
@@ -52,8 +53,9 @@ std::string summary(const Tally& tally) {
   std::string text = fmt::format("{} pass", tally.count(Verdict::pass));
   for (std::size_t i = 1; i < tally.verdicts.size(); ++i) {
     const bool always = static_cast<Verdict>(i) == Verdict::unsupported;
-    if (tally.verdicts[i] > 0 || always)
+    if (tally.verdicts[i] > 0 || always) {
       text += fmt::format(", {} {}", tally.verdicts[i], conformance::verdict_names[i]);
+    }
   }
   if (tally.uninformative > 0) text += fmt::format(", {} uninformative", tally.uninformative);
   return text;
@@ -88,8 +90,10 @@ void print_results(const Backend& backend, const Results& results, bool strict) 
   std::map<std::pair<const Op*, DType>, int> seen;
   Index hidden = results.total().failures(true);
   for (const conformance::Finding& finding : findings) {
-    if (finding.job.purpose != "file" && ++seen[{finding.job.op, finding.job.dtype}] > findings_shown_per_op)
+    if (finding.job.purpose != "file" &&
+        ++seen[{finding.job.op, finding.job.dtype}] > findings_shown_per_op) {
       continue;
+    }
     fmt::print("{}", describe(backend.name(), finding.job.line, finding.outcome));
     --hidden;
   }
@@ -98,8 +102,9 @@ void print_results(const Backend& backend, const Results& results, bool strict) 
   const Tally& total = results.total();
   const char* word = total.evidence() == 0 ? "NOTHING WAS CHECKED" : "ok";
   fmt::print("{}: {}: {}\n", title_of(backend), total.failures(strict) > 0 ? "FAILED" : word, summary(total));
-  for (const auto& [reason, count] : results.unsupported_reasons())
+  for (const auto& [reason, count] : results.unsupported_reasons()) {
     fmt::print("  {} unsupported: {}\n", count, reason);
+  }
 }
 
 }  // namespace

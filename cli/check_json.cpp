@@ -11,8 +11,9 @@ using Json = nlohmann::ordered_json;
 
 Json with_tally(Json entry, const conformance::Tally& tally) {
   Json& counts = entry["counts"];
-  for (std::size_t i = 0; i < tally.verdicts.size(); ++i)
+  for (std::size_t i = 0; i < tally.verdicts.size(); ++i) {
     counts[conformance::verdict_names[i]] = tally.verdicts[i];
+  }
   counts["uninformative"] = tally.uninformative;
   entry["bound_used"] = tally.bound_used;
   return entry;
@@ -30,8 +31,9 @@ Json backend_json(const Backend& backend, const conformance::Results& results) {
   for (const auto& [key, tally] : results.by_op()) {
     entry["ops"].push_back(with_tally({{"op", name_of(key.first)}, {"dtype", name_of(key.second)}}, tally));
   }
-  for (const auto& [purpose, tally] : results.by_purpose())
+  for (const auto& [purpose, tally] : results.by_purpose()) {
     entry["classes"].push_back(with_tally({{"class", purpose}}, tally));
+  }
   for (const conformance::Finding& finding : results.findings()) {
     entry["findings"].push_back({{"case", finding.job.line},
                                  {"class", finding.job.purpose},
@@ -49,8 +51,9 @@ std::string check_json(const Arguments& arguments, std::span<const Backend> back
                        std::span<const conformance::Results> results) {
   Json document{{"format", "stridecheck-check"}, {"format_version", 1},          {"seed", arguments.seed},
                 {"strict", arguments.strict},    {"threads", arguments.threads}, {"backends", Json::array()}};
-  for (std::size_t i = 0; i < backends.size(); ++i)
+  for (std::size_t i = 0; i < backends.size(); ++i) {
     document["backends"].push_back(backend_json(backends[i], results[i]));
+  }
   return document.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -19,8 +19,9 @@ bool is_special(const fs::path& path) { return fs::exists(path) && !fs::is_regul
 
 OutputFile::OutputFile(const fs::path& path, const std::vector<std::string>& inputs) : path_(path) {
   if (path.empty()) return;
-  if (fs::is_directory(path) || !path.has_filename())
+  if (fs::is_directory(path) || !path.has_filename()) {
     refuse("cannot write {}: it is a folder", path.string());
+  }
   if (is_special(path)) return;
   std::error_code error;
   for (const std::string& input : inputs) {
@@ -29,8 +30,9 @@ OutputFile::OutputFile(const fs::path& path, const std::vector<std::string>& inp
   path_ = fs::weakly_canonical(fs::absolute(path));
   fs::create_directories(path_.parent_path(), error);
   if (error) refuse("cannot write {}: {}", path.string(), error.message());
-  if (access(path_.parent_path().c_str(), W_OK) != 0)
+  if (access(path_.parent_path().c_str(), W_OK) != 0) {
     refuse("cannot write {}: {}", path.string(), std::strerror(errno));
+  }
 }
 
 void OutputFile::write(std::string_view contents) const {

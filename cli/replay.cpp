@@ -30,8 +30,9 @@ Exit replay(const Arguments& arguments) {
     fmt::print("{}", describe(backend.name(), line.text, outcome));
     conformance::Tally tally;
     tally.add(outcome);
-    if (tally.uninformative > 0)
+    if (tally.uninformative > 0) {
       fmt::print("  but an output of zeros would pass too, so this is no evidence\n");
+    }
     verdicts.add(tally);
   }
   return verdicts.exit_status();

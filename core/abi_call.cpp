@@ -89,16 +89,18 @@ View decode_operand(const ScOperand& operand) {
   if (operand.name == nullptr) refuse("an operand has no name");
   const DLTensor& tensor = operand.tensor;
   const std::optional<DType> dtype = from_dlpack(tensor.dtype);
-  if (!dtype)
+  if (!dtype) {
     refuse("{} has DLPack type code {} with {} bits", operand.name, tensor.dtype.code, tensor.dtype.bits);
+  }
   if (tensor.ndim < 0 || tensor.ndim > max_rank) {
     refuse("{} has rank {}, but the rank must be 0 to {}", operand.name, tensor.ndim, max_rank);
   }
   if (tensor.ndim > 0 && (tensor.shape == nullptr || tensor.strides == nullptr)) {
     refuse("{} has a null shape or null strides", operand.name);
   }
-  if (tensor.byte_offset != 0)
+  if (tensor.byte_offset != 0) {
     refuse("{} has byte_offset {}, but it must be 0", operand.name, tensor.byte_offset);
+  }
   return {tensor.data, *dtype, Dims(tensor.shape, tensor.shape + tensor.ndim),
           Dims(tensor.strides, tensor.strides + tensor.ndim)};
 }

@@ -68,8 +68,9 @@ Backend::Backend(std::string name, const ScBackend& abi) : name_(std::move(name)
 
 std::vector<std::string> Backend::variants() const {
   std::vector<std::string> names;
-  for (const char* const* name = abi_->variants; name != nullptr && *name != nullptr; ++name)
+  for (const char* const* name = abi_->variants; name != nullptr && *name != nullptr; ++name) {
     names.emplace_back(*name);
+  }
   return names;
 }
 
@@ -88,8 +89,9 @@ void Backend::synchronize() const {
 
 std::shared_ptr<std::byte> Backend::allocate(Index bytes) const {
   void* memory = abi_->device_api->allocate(abi_->context, static_cast<std::size_t>(bytes));
-  if (memory == nullptr)
+  if (memory == nullptr) {
     throw BackendError(SC_UNSUPPORTED, fmt::format("the device cannot hold {} bytes", bytes));
+  }
   return {static_cast<std::byte*>(memory),
           [abi = abi_](void* held) { abi->device_api->release(abi->context, held); }};
 }

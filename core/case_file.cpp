@@ -21,8 +21,9 @@ std::string read_text(const std::filesystem::path& path) {
     }
   }
   if (!file.eof()) refuse("{}: cannot read it: {}", path.string(), std::strerror(errno));
-  if (text.find('\0') != std::string::npos)
+  if (text.find('\0') != std::string::npos) {
     refuse("{}: this is not UTF-8 text; save it as UTF-8", path.string());
+  }
   return text;
 }
 

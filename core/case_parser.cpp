@@ -117,12 +117,14 @@ class StepParser {
 
   void read_layout(Operand& operand) {
     operand.shape = in_.bracketed_list();
-    if (const char* fault = shape_fault(operand.shape))
+    if (const char* fault = shape_fault(operand.shape)) {
       refuse("shape {} {}", to_string(operand.shape), fault);
+    }
     operand.strides = in_.accept(':') ? in_.bracketed_list() : row_major_strides(operand.shape);
     if (in_.accept('+')) operand.offset = in_.integer();
-    if (operand.offset < 0 || operand.offset > max_size / 8)
+    if (operand.offset < 0 || operand.offset > max_size / 8) {
       refuse("offset {} is not 0 to 2^57", operand.offset);
+    }
     if (in_.accept('@')) operand.storage = in_.word("a name for the storage");
   }
 

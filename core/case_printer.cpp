@@ -25,8 +25,9 @@ class Printer {
     // A storage needs a name only where some use of it cannot be written as `out=x`.
     for (const Step& step : steps) {
       for (std::size_t i = 0; i < step.operand_count(); ++i) {
-        if (!step.operand(i).storage.empty() && alias_target(step, i) == nullptr)
+        if (!step.operand(i).storage.empty() && alias_target(step, i) == nullptr) {
           ++views_[step.operand(i).storage];
+        }
       }
     }
   }
@@ -40,8 +41,9 @@ class Printer {
     const Attributes defaults = default_attributes(*step.op);
     for (const AttributeSpec& spec : step.op->signature->attributes) {
       const std::string text = attribute_text(step.attributes, spec);
-      if (spec.required || text != attribute_text(defaults, spec))
+      if (spec.required || text != attribute_text(defaults, spec)) {
         line += fmt::format(" {}={}", spec.name, text);
+      }
     }
     if (step.data != Data::normal) line += fmt::format(" data={}", data_names[static_cast<int>(step.data)]);
     if (step.seed != 0) line += fmt::format(" seed={}", step.seed);
@@ -76,8 +78,9 @@ class Printer {
       const std::string first = value(step, i, step.dtype);
       std::size_t copies = 0;
       for (; i < step.inputs.size() && step.inputs[i].name == name && value(step, i, step.dtype) == first;
-           ++i)
+           ++i) {
         ++copies;
+      }
       text += fmt::format(" {}={}", name, first);
       if (copies > 1) text += fmt::format("*{}", copies);
     }

@@ -55,8 +55,9 @@ Number Scanner::read(std::string_view what) {
   Number value{};
   const auto [last, error] = std::from_chars(first, line_.data() + line_.size(), value);
   if (error == std::errc::result_out_of_range) fail(fmt::format("{} that does not overflow 64 bits", what));
-  if (error != std::errc{} || *last == '.' || word_characters.find(*last) != std::string_view::npos)
+  if (error != std::errc{} || *last == '.' || word_characters.find(*last) != std::string_view::npos) {
     fail(what);
+  }
   consume(static_cast<std::size_t>(last - first));
   return value;
 }
@@ -72,16 +73,18 @@ Scalar Scanner::number() {
   const char* end = tidy_.data() + tidy_.size();
   const auto [last, error] = std::from_chars(tidy_.data() + start, end, whole);
   // Just below the lowest i64, rounding to a double must not bring an integer back into range.
-  if (error == std::errc::result_out_of_range && last == end && real == -0x1p63)
+  if (error == std::errc::result_out_of_range && last == end && real == -0x1p63) {
     return std::nextafter(real, -HUGE_VAL);
+  }
   // "-0" stays a double, to keep its sign.
   return error == std::errc{} && last == end && whole != 0 ? Scalar(whole) : Scalar(real);
 }
 
 void Scanner::append_entry(Dims& list) {
   const Index entry = integer();
-  if (list.size() == max_rank)
+  if (list.size() == max_rank) {
     refuse("[{},{},...] has a rank above {}", comma_separated(list), entry, max_rank);
+  }
   list.push_back(entry);
 }
 

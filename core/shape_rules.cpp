@@ -174,8 +174,9 @@ Dims cat(const Call& call) {
 Dims reduction(const Call& call) {
   Dims result = call.inputs.front().shape;
   if (!call.attributes.axes) return Dims::filled(result.size(), 1);
-  for (const Index axis : distinct_axes(call, *call.attributes.axes, "axes"))
+  for (const Index axis : distinct_axes(call, *call.attributes.axes, "axes")) {
     result[static_cast<int>(axis)] = 1;
+  }
   return result;
 }
 

@@ -35,15 +35,18 @@ const char* layout_fault(const View& view) {
 void check_input_count(const Call& call) {
   const auto& specs = call.op->signature->inputs;
   if (!specs.empty() && specs.back().arity == Arity::many) {
-    if (call.inputs.empty())
+    if (call.inputs.empty()) {
       refuse("{}: {} is empty, but needs one tensor or more", call.op->name, specs.back().name);
+    }
     return;
   }
   unsigned optional = 0;
-  for (int slot = 0; slot < specs.size(); ++slot)
+  for (int slot = 0; slot < specs.size(); ++slot) {
     optional |= specs[slot].arity == Arity::optional ? 1U << slot : 0;
-  if ((call.omitted & ~optional) != 0)
+  }
+  if ((call.omitted & ~optional) != 0) {
     refuse("{}: an operand that is not optional is marked as omitted", call.op->name);
+  }
   const int expected = specs.size() - std::popcount(call.omitted);
   if (std::ssize(call.inputs) != expected) {
     refuse("{}: expected {} inputs, but got {}", call.op->name, expected, call.inputs.size());
@@ -113,8 +116,9 @@ void check_out(const Call& call, const Dims& result) {
   const View& out = call.out;
   if (const char* fault = layout_fault(out)) refuse_layout(call, "out", out, fault);
   const DType dtype = result_dtype(*call.op, call.dtype(), call.attributes);
-  if (out.dtype != dtype)
+  if (out.dtype != dtype) {
     refuse("{}: out is {}, but the result is {}", call.op->name, name_of(out.dtype), name_of(dtype));
+  }
 
   if (call.op->signature->broadcasts_to_out) {
     for (std::size_t i = 0; i < call.inputs.size(); ++i) {
@@ -130,8 +134,9 @@ void check_out(const Call& call, const Dims& result) {
 
   const Overlap overlap = self_overlap(out.shape, out.strides);
   if (overlap == Overlap::yes) refuse_layout(call, "out", out, "overlaps itself");
-  if (overlap == Overlap::unknown)
+  if (overlap == Overlap::unknown) {
     refuse_layout(call, "out", out, "is too tangled to prove that it never overlaps itself");
+  }
 }
 
 }  // namespace
@@ -160,8 +165,9 @@ Dims infer_shape(const Call& call) {
   check_dtype(call, *call.op);
   check_attributes(call);
   const Dims result = call.op->signature->result_shape(call);
-  if (const char* fault = shape_fault(result))
+  if (const char* fault = shape_fault(result)) {
     refuse("{}: out of shape {} {}", call.op->name, to_string(result), fault);
+  }
   return result;
 }
 
@@ -172,8 +178,9 @@ void validate(const Call& call) {
   const auto lacks_data = [](const View& view) { return view.data == nullptr && view.count() > 0; };
   if (lacks_data(call.out)) refuse_layout(call, "out", call.out, "has a null data pointer");
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-    if (lacks_data(call.inputs[i]))
+    if (lacks_data(call.inputs[i])) {
       refuse_layout(call, call.input_name(i), call.inputs[i], "has a null data pointer");
+    }
   }
 }
 

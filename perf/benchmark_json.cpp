@@ -8,8 +8,9 @@ namespace {
 Run median_run(const Timing& timing) {
   Run run = timing.samples.front();
   std::vector<double> cpu_seconds;
-  for (const Run& sample : timing.samples)
+  for (const Run& sample : timing.samples) {
     cpu_seconds.push_back(sample.cpu_accumulated_time / static_cast<double>(sample.iterations));
+  }
   run.run_type = Run::RT_Aggregate;
   run.aggregate_name = "median";
   run.iterations = std::ssize(timing.samples);

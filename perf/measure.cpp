@@ -1,7 +1,6 @@
 #include "stridecheck/perf/measure.hpp"
 
 #include <cmath>
-#include <list>
 
 #include "stridecheck/conformance/judge/judge.hpp"
 #include "stridecheck/core/work.hpp"
@@ -34,8 +33,9 @@ struct Contender {
 
   void calibrate(double seconds) {
     estimate_seconds = seconds_per_call(take_sample(work, finish, 1));
-    if (estimate_seconds < long_call_seconds)
+    if (estimate_seconds < long_call_seconds) {
       estimate_seconds = std::min(estimate_seconds, seconds_per_call(sample(seconds)));
+    }
   }
 };
 
@@ -66,11 +66,12 @@ class Contest {
     Measurement result{moved_bytes(*call), flops(*call), std::vector<Timing>(backends.size()), {}, {}};
     result.limit.name = "limit";
     result.peak.name = "fma_peak";
-    for (std::size_t i = 0; i < backends.size(); ++i) enter(backends[i], result.backends[i]);
+    verify_and_enter(backends, result.backends);
     if (std::ranges::any_of(result.backends, &Timing::on_host)) {
       enter_limits(result.limit);
-      if (call->op->family() == Family::product && is_float(call->dtype()))
+      if (call->op->family() == Family::product && is_float(call->dtype())) {
         enter_peak(result.peak, result.flops);
+      }
     }
     run_rounds();
     collect(result);
@@ -78,24 +79,35 @@ class Contest {
   }
 
  private:
-  void enter(const Backend& backend, Timing& timing) {
-    timing.name = backend.name();
-    try {
-      const BackendMemory& memory = memories_.emplace_back(backend, host_);
-      host_.reset();
-      timing.outcome =
-          judge_step(memory, {.threads = options_.threads, .reference_threads = options_.threads});
-      if (timing.outcome.verdict > Verdict::imprecise) return;
-      const std::shared_ptr<EncodedCall> call(
-          new EncodedCall(backend.encode(*host_.call_on(memory.base()), options_.threads)));
-      Contender contender{[&backend, call] { backend.run(*call); }, [&backend] { backend.synchronize(); },
-                          &timing};
-      contender.calibrate(options_.sample_seconds / 8);
-      contenders_.push_back(std::move(contender));
-      timing.on_host = !backend.has_device_memory();
-    } catch (const BackendError& error) {
-      timing.outcome = conformance::outcome_of(error);
+  void verify_and_enter(std::span<const Backend> backends, std::span<Timing> timings) {
+    std::vector<Timing*> placed;
+    for (std::size_t i = 0; i < backends.size(); ++i) {
+      timings[i].name = backends[i].name();
+      try {
+        memories_.emplace_back(backends[i], host_);
+        placed.push_back(&timings[i]);
+      } catch (const BackendError& error) {
+        timings[i].outcome = conformance::outcome_of(error);
+      }
     }
+    if (placed.empty()) return;
+    const auto outcomes = conformance::judge_step(
+        memories_, {.threads = options_.threads, .reference_threads = options_.threads});
+    host_.reset();
+    for (std::size_t i = 0; i < placed.size(); ++i) {
+      placed[i]->outcome = outcomes[i];
+      if (outcomes[i].verdict <= Verdict::imprecise) enter(memories_[i], *placed[i]);
+    }
+  }
+
+  void enter(const BackendMemory& memory, Timing& timing) {
+    const Backend& backend = memory.backend();
+    const std::shared_ptr<EncodedCall> call(
+        new EncodedCall(backend.encode(*host_.call_on(memory.base()), options_.threads)));
+    contenders_.push_back(
+        {[&backend, call] { backend.run(*call); }, [&backend] { backend.synchronize(); }, &timing});
+    contenders_.back().calibrate(options_.sample_seconds / 8);
+    timing.on_host = !backend.has_device_memory();
   }
 
   void enter_peak(Timing& timing, double flops) {
@@ -146,8 +158,9 @@ class Contest {
     }
     for (Timing& timing : result.backends) {
       if (timing.samples.empty()) continue;
-      if (timing.on_host && !result.limit.samples.empty())
+      if (timing.on_host && !result.limit.samples.empty()) {
         timing.share_of_limit = paired_ratio(result.limit, timing);
+      }
       if (timing.on_host && !result.peak.samples.empty()) {
         timing.share_of_peak = paired_ratio(result.peak, timing);
         timing.share_of_limit = std::max(timing.share_of_limit, timing.share_of_peak);
@@ -162,7 +175,7 @@ class Contest {
 
   MeasureOptions options_;
   CaseMemory host_;
-  std::list<BackendMemory> memories_;
+  std::vector<BackendMemory> memories_;
   std::vector<Stream> streams_;
   std::vector<Contender> contenders_;
 };

@@ -12,7 +12,7 @@ namespace stridecheck::perf {
 struct MeasureOptions {
   int threads = 1;
   int rounds = 7;
-  double sample_seconds = 0.015;  ///< Fast calls are repeated to fill this.
+  double sample_seconds = 0.01;  ///< Fast calls are repeated to fill this.
 };
 
 struct Timing {

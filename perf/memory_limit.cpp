@@ -83,8 +83,9 @@ std::vector<std::function<void()>> limit_candidates(const std::vector<Stream>& s
   for (const bool bypass_cache : {false, true}) {
     for (const auto& [prefetch_bytes, ways] : {std::pair<Index, Index>{0, 1}, {1024, 1}, {0, 2}, {512, 4}}) {
       const StreamStyle style{bypass_cache, prefetch_bytes, ways};
-      if (threads == 1 || bytes < Index{1} << 20)
+      if (threads == 1 || bytes < Index{1} << 20) {
         candidates.emplace_back([&streams, style] { run_share(streams, style, 0, 1); });
+      }
       if (threads == 1 || bytes < Index{1} << 13) continue;
       candidates.emplace_back([&streams, style, threads] {
 #pragma omp parallel num_threads(threads)

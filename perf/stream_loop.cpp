@@ -33,13 +33,16 @@ void loop(const Stream& stream, Index first, Index last, Index ways, Index ahead
     for (Index at = 0; at < line_bytes; at += hn::MaxLanes(d) * 8) {
       auto v = seen;
 #pragma GCC unroll 4
-      for (const std::byte* source : sources)
+      for (const std::byte* source : sources) {
         v = hn::Xor(v, hn::LoadU(d, reinterpret_cast<const std::uint64_t*>(source + line + at)));
+      }
       if constexpr (Kind == Output::none) seen = v;
-      if constexpr (Kind == Output::cached)
+      if constexpr (Kind == Output::cached) {
         hn::Store(v, d, reinterpret_cast<std::uint64_t*>(out + line + at));
-      if constexpr (Kind == Output::streamed)
+      }
+      if constexpr (Kind == Output::streamed) {
         hn::Stream(v, d, reinterpret_cast<std::uint64_t*>(out + line + at));
+      }
     }
   };
   const Index part = (last - first) / ways;

@@ -27,16 +27,18 @@ constexpr std::array sweeps{
 Workload read_workload(const std::filesystem::path& path) {
   Workload workload{path.stem(), read_case_file(path)};
   for (const CaseLine& line : workload.cases) {
-    if (line.steps.size() > 1)
+    if (line.steps.size() > 1) {
       refuse("{}: a benchmark is one call, but this line has {}", line.origin, line.steps.size());
+    }
   }
   return workload;
 }
 
 std::vector<Workload> built_in_workloads() {
   std::vector<Workload> workloads;
-  for (const std::filesystem::path& file : case_files_in(module_directory() / "workloads"))
+  for (const std::filesystem::path& file : case_files_in(module_directory() / "workloads")) {
     workloads.push_back(read_workload(file));
+  }
   return workloads;
 }
 

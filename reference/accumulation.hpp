@@ -47,8 +47,9 @@ Expected bounded(Wide value, Both<Wide> growth, Error error) {
 /// Adds term(0) to term(count - 1) pairwise, so that the reference's own error stays far below any bound.
 template <class Sum, class Term>
 Sum sum_of(Index count, Term term, Index first = 0) {
-  if (count > 512)
+  if (count > 512) {
     return sum_of<Sum>(count / 2, term, first) + sum_of<Sum>(count - count / 2, term, first + count / 2);
+  }
   Sum sum{};
   for (Index i = first; i < first + count; ++i) sum = sum + term(i);
   return sum;

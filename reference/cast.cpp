@@ -44,8 +44,9 @@ Expected cast(DType from, DType to, Bits bits, Rules rules) {
     return expected;
   }
   const std::int64_t value = integer_value(from, bits);
-  if (is_float(to))
+  if (is_float(to)) {
     return to_float(to, to == DType::f64 ? static_cast<double>(value) : stand_in(value), rules);
+  }
   if (value < lowest_integer(to) || value > highest_integer(to)) return out_of_range(to, value, rules);
   return Expected::of_bits(integer_bits(to, value));
 }

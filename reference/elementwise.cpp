@@ -8,14 +8,16 @@ namespace {
 Expected fill(DType dtype, const Scalar& value, Rules rules) {
   if (!is_float(dtype)) return Expected::of_bits(integer_bits(dtype, value.integer()));
   // A value that needs no rounding is only moved, so a zero keeps its sign.
-  if (round_to(dtype, value.real()) == value.real())
+  if (round_to(dtype, value.real()) == value.real()) {
     return Expected::of_bits(float_bits(dtype, value.real()));
+  }
   return cast(DType::f64, dtype, float_bits(DType::f64, value.real()), rules);
 }
 
 Expected with_scalar(Formula formula, DType dtype, Bits x, const Scalar& scalar, Rules rules) {
-  if (!is_float(dtype))
+  if (!is_float(dtype)) {
     return integer_formula(formula, dtype, {0, integer_value(dtype, x), scalar.integer()});
+  }
   const auto with = [&](double value) {
     return float_formula(formula, dtype, {0, float_value(dtype, x), value}, rules);
   };

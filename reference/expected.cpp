@@ -14,8 +14,9 @@ Fit fit_of(const Expected& expected, DType dtype, Bits got) {
   if (expected.bits) return got == *expected.bits ? Fit::tight : Fit::outside;
   const double value = float_value(dtype, got);
   if (std::isnan(value)) return expected.may_be_nan ? Fit::tight : Fit::outside;
-  if (std::isinf(value) && (value > 0 ? expected.may_be_plus_infinity : expected.may_be_minus_infinity))
+  if (std::isinf(value) && (value > 0 ? expected.may_be_plus_infinity : expected.may_be_minus_infinity)) {
     return Fit::tight;
+  }
   if (accepts(expected.tight, dtype, value)) return Fit::tight;
   return accepts(expected.sound, dtype, value) ? Fit::sound : Fit::outside;
 }

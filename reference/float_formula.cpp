@@ -80,8 +80,9 @@ void admit_outer(Expected& expected, OpId outer, DType dtype, double out, const 
   if (!inner.sound.empty()) {
     admit_with_roundings(inner.sound.low);
     admit_with_roundings(inner.sound.high);
-    if (outer == OpId::div && operands.holds(0) && operands.low != operands.high)
+    if (outer == OpId::div && operands.holds(0) && operands.low != operands.high) {
       expected.may_be_anything = true;
+    }
     // An infinite `out` times an inner result that may be zero.
     if (outer == OpId::mul && operands.holds(0)) admit(0);
   }

@@ -27,8 +27,9 @@ Bits apply(OpId op, DType dtype, std::int64_t a, std::int64_t b, bool& may_trap)
 Expected integer_formula(Formula formula, DType dtype, Elements<std::int64_t> in) {
   Expected expected;
   std::int64_t result = integer_value(dtype, apply(formula.inner, dtype, in.a, in.b, expected.may_trap));
-  if (formula.outer)
+  if (formula.outer) {
     result = integer_value(dtype, apply(*formula.outer, dtype, in.out, result, expected.may_trap));
+  }
   expected.bits = integer_bits(dtype, result);
   return expected;
 }

@@ -47,8 +47,9 @@ void evaluate_layout(const Call& call, Sink sink, Part part) {
   } else {
     const int axis = from_front(call.attributes.axis, x.rank());
     std::vector<Index> ends;
-    for (const View& input : call.inputs)
+    for (const View& input : call.inputs) {
       ends.push_back((ends.empty() ? 0 : ends.back()) + input.shape[axis]);
+    }
     move([&](Index, const Dims& index) { return cat(call.inputs, ends, axis, index); });
   }
 }

@@ -9,7 +9,7 @@ namespace stridecheck::reference {
 namespace {
 
 /// Columns that are read once and then used for every row.
-constexpr Index columns_at_once = 32;
+constexpr Index columns_at_once = 64;
 
 /// A row of the left operand, or a column of the right one.
 struct Line {
@@ -112,8 +112,9 @@ class Product {
         finite_part * std::max(std::abs(alpha), 1.0) + (std::isfinite(addend) ? std::abs(added) : 0);
     // BLAS does not read a and b when alpha is 0.
     const bool disputed = alpha == 0 && !std::isfinite(dot.sum) && !rules_.canonical();
-    if (disputed || !(largest_sum <= accumulator_.largest / 2))
+    if (disputed || !(largest_sum <= accumulator_.largest / 2)) {
       return Expected::anything(static_cast<double>(terms.sum));
+    }
     if (!std::isfinite(terms.sum)) return Expected::exactly(static_cast<double>(terms.sum));
 
     const bool whole = row.whole && column.whole && is_whole(alpha) && is_whole(beta) && is_whole(addend);

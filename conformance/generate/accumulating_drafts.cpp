@@ -31,8 +31,9 @@ class Drafter {
 
   void add_optional_inputs(const Dims& shape) {
     for (const InputSpec& input : step_.op->signature->inputs) {
-      if (input.arity == Arity::optional && (wishes_.every_input || !random_.one_in(3)))
+      if (input.arity == Arity::optional && (wishes_.every_input || !random_.one_in(3))) {
         add_input(input.name, shape);
+      }
     }
   }
 
@@ -87,12 +88,14 @@ class Drafter {
       shape_.erase(*wishes_.along);
     }
     const int wanted = wishes_.along ? 2 : 3;
-    while (shape_.size() < wanted)
+    while (shape_.size() < wanted) {
       shape_.push_back(random_.between(1, std::clamp<Index>(100'000 / (volume(shape_) + depth + 1), 2, 20)));
+    }
     Dims sides(shape_.end() - wanted, shape_.end());
     Dims batch(shape_.begin(), shape_.end() - wanted);
-    if (rank <= 3 && volume(sides) < 2000 && !wishes_.along && random_.one_in(2))
+    if (rank <= 3 && volume(sides) < 2000 && !wishes_.along && random_.one_in(2)) {
       batch.push_back(random_.between(2, 3));
+    }
     for (int turn = wishes_.variant ? *wishes_.variant % 3 : random_.below(3); turn > 0; --turn) {
       std::rotate(sides.begin(), sides.begin() + 1, sides.end());
     }
@@ -109,12 +112,14 @@ class Drafter {
     }
     const bool vector = rank == 0 || (wishes_.broadcast && random_.one_in(5));
     add_input("b", vector ? Dims{depth} : factor(batch, depth, sides[1]));
-    if (random_.one_in(4))
+    if (random_.one_in(4)) {
       attributes_.alpha =
           is_float(step_.dtype) ? Scalar(random_.pick({-1.0, 2.0, 0.3})) : Scalar(random_.pick({-1, 3}));
-    if (random_.one_in(4))
+    }
+    if (random_.one_in(4)) {
       attributes_.beta =
           is_float(step_.dtype) ? Scalar(random_.pick({1.0, -2.0, 0.7})) : Scalar(random_.pick({1, -2}));
+    }
   }
 
   Dims factor(Dims batch, Index rows, Index columns) {

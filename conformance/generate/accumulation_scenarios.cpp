@@ -91,8 +91,9 @@ void add_attributes(Scenarios& scenarios) {
     }
   }
   for (const Index correction : {0, 2, 5, 1'000'000}) {
-    if (op.has(attribute::correction))
+    if (op.has(attribute::correction)) {
       add_attribute(scenarios, [=](Attributes& a) { a.correction = correction; }, Data::normal);
+    }
   }
   if (!op.has(attribute::alpha)) return;
   const bool real = is_float(scenarios.dtype);

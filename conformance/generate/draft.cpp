@@ -182,8 +182,9 @@ class Drafter {
 
 int variant_count(const Op& op, DType dtype) {
   if (op.has(attribute::to)) return all_dtypes.size();
-  if (op.has(attribute::inner))
+  if (op.has(attribute::inner)) {
     return static_cast<int>(ops_of(Family::binary, dtype).size() * inner_ops(op, dtype).size());
+  }
   if (op.has(attribute::order)) return 6;
   if (op.has(attribute::axes)) return 8;
   return is_elementwise(op) ? 1 : 3;

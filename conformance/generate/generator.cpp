@@ -14,8 +14,9 @@ Generator::Generator(const Op& op, DType dtype, std::uint64_t seed)
   // The classes take turns, so that a short run still meets them all.
   Random(key_).shuffle(scenarios.all);
   std::array<std::vector<Scenario>, fault_class_names.size()> by_class;
-  for (Scenario& scenario : scenarios.all)
+  for (Scenario& scenario : scenarios.all) {
     by_class[static_cast<int>(scenario.fault)].push_back(std::move(scenario));
+  }
   for (std::size_t turn = 0; schedule_.size() < scenarios.all.size(); ++turn) {
     for (std::vector<Scenario>& group : by_class) {
       if (turn < group.size()) schedule_.push_back(std::move(group[turn]));

@@ -70,8 +70,9 @@ void add_unit_axes(Scenarios& scenarios) {
         Dims shape = s.random.one_in(2) ? shapes::small(2, s.random) : shapes::medium(s.random);
         shape.insert(axis == 2 ? shape.size() : axis, 1);
         Step step = s.draft(shape);
-        for (std::size_t i = 0; i < step.operand_count(); ++i)
+        for (std::size_t i = 0; i < step.operand_count(); ++i) {
           layouts::set_unit_strides(step.operand(i), stride);
+        }
         return Case{step};
       });
     }

@@ -126,8 +126,9 @@ void set_unit_strides(Operand& operand, Index stride) {
 
 void stretch_past(Operand& operand, Index elements) {
   const Dims axes = long_axes(operand);
-  if (!axes.empty())
+  if (!axes.empty()) {
     stride_of(operand, axes[0]) = round_up(elements / (extent_of(operand, axes[0]) - 1) + 1, 64);
+  }
 }
 
 }  // namespace stridecheck::conformance::layouts

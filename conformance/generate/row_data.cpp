@@ -13,8 +13,9 @@ constexpr Index exact_limit = Index{1} << 24;
 
 Dims row_extent(const Step& step, std::size_t operand) {
   const Dims& shape = step.operand(operand).shape;
-  if (accumulates(*step.op) && step.op->family() != Family::product)
+  if (accumulates(*step.op) && step.op->family() != Family::product) {
     return RowShapes(*step.op, step.attributes, shape).extent;
+  }
   Dims extent = Dims::filled(shape.size(), 1);
   const int axis =
       step.op->id == OpId::matmul && operand == 1 ? std::max(shape.size() - 2, 0) : shape.size() - 1;

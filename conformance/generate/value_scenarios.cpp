@@ -13,8 +13,9 @@ std::vector<Scalar> awkward_scalars(const Op& op, DType dtype) {
     // 1e-8 and 1e5 are outside f16's range, and 1 + 2^-12 is outside its precision.
     std::vector<Scalar> values{0, 1, -1, -0.0, 3, 0.1, 1 + 0x1p-12, 1e-8, 1e5, 1e-30, 1e30};
     if (dtype == DType::f64) values.insert(values.end(), {1e-200, 1e200});
-    if (op.family() == Family::fill)
+    if (op.family() == Family::fill) {
       values.insert(values.end(), {1 + 0x1p-11 + 0x1p-40, double{INFINITY}, double{NAN}});
+    }
     return values;
   }
   std::vector<Scalar> values{

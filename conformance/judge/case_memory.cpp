@@ -25,8 +25,9 @@ Bits canary(Index where) {
 }
 
 void paint(std::byte* base, ByteRange range, Bits (*pattern)(Index)) {
-  for (Index word = range.first / 8; word < divide_up(range.last, 8); ++word)
+  for (Index word = range.first / 8; word < divide_up(range.last, 8); ++word) {
     store_bits(base + 8 * word, DType::i64, pattern(word));
+  }
 }
 
 std::shared_ptr<std::byte> map_windows(const Placement& placement) {

@@ -1,6 +1,6 @@
 #include "stridecheck/conformance/judge/compare.hpp"
 
-#include <thread>
+#include <future>
 #include <vector>
 
 #include "stridecheck/reference/indexing.hpp"
@@ -33,46 +33,55 @@ struct Findings {
   double bound_used = 0;
   bool informative = false;
   bool unbounded = false;  ///< Some element may be anything.
+
+  void add(Index position, const Expected& expected, DType dtype, Bits got) {
+    const Fit fit = fit_of(expected, dtype, got);
+    if (fit == Fit::outside) wrong.add(1, position, expected);
+    if (fit == Fit::sound) imprecise.add(1, position, expected);
+    if (fit != Fit::outside && expected.has_error_bound) {
+      bound_used = std::max(bound_used, share_of_bound(expected, dtype, got));
+    }
+    unbounded |= expected.may_be_anything;
+    informative = informative || is_informative(expected, dtype);
+  }
+
+  void add(const Findings& other) {
+    wrong.add(other.wrong.count, other.wrong.position, other.wrong.expected);
+    imprecise.add(other.imprecise.count, other.imprecise.position, other.imprecise.expected);
+    bound_used = std::max(bound_used, other.bound_used);
+    unbounded |= other.unbounded;
+    informative |= other.informative;
+  }
 };
 
-Bits element_of(std::span<const std::byte> result, DType dtype, Index position) {
+Bits element_of(Result result, DType dtype, Index position) {
   return reference::load_bits(result.data() + position * bytes_of(dtype), dtype);
 }
 
-Findings examine_part(const Call& call, std::span<const std::byte> result, reference::Rules rules,
-                      reference::Part part) {
+std::vector<Findings> examine_part(const Call& call, std::span<const Result> results, reference::Rules rules,
+                                   reference::Part part) {
   const DType dtype = call.out.dtype;
-  Findings found;
+  std::vector<Findings> all(results.size());
   const auto examine = [&](Index position, const Expected& expected) {
-    const Bits got = element_of(result, dtype, position);
-    const Fit fit = fit_of(expected, dtype, got);
-    if (fit == Fit::outside) found.wrong.add(1, position, expected);
-    if (fit == Fit::sound) found.imprecise.add(1, position, expected);
-    if (fit != Fit::outside && expected.has_error_bound) {
-      found.bound_used = std::max(found.bound_used, share_of_bound(expected, dtype, got));
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      all[i].add(position, expected, dtype, element_of(results[i], dtype, position));
     }
-    found.unbounded |= expected.may_be_anything;
-    found.informative = found.informative || is_informative(expected, dtype);
   };
   reference::evaluate(call, rules, examine, part);
-  return found;
+  return all;
 }
 
-Findings examine(const Call& call, std::span<const std::byte> result, reference::Rules rules, int threads) {
-  std::vector<Findings> parts(static_cast<std::size_t>(threads));
-  {
-    std::vector<std::jthread> helpers;
-    for (int i = 1; i < threads; ++i)
-      helpers.emplace_back([&, i] { parts[i] = examine_part(call, result, rules, {i, threads}); });
-    parts[0] = examine_part(call, result, rules, {0, threads});
+std::vector<Findings> examine(const Call& call, std::span<const Result> results, reference::Rules rules,
+                              int threads) {
+  std::vector<std::future<std::vector<Findings>>> helpers;
+  for (int i = 1; i < threads; ++i) {
+    helpers.push_back(
+        std::async(std::launch::async, [&, i] { return examine_part(call, results, rules, {i, threads}); }));
   }
-  Findings all;
-  for (const Findings& part : parts) {
-    all.wrong.add(part.wrong.count, part.wrong.position, part.wrong.expected);
-    all.imprecise.add(part.imprecise.count, part.imprecise.position, part.imprecise.expected);
-    all.bound_used = std::max(all.bound_used, part.bound_used);
-    all.informative |= part.informative;
-    all.unbounded |= part.unbounded;
+  std::vector<Findings> all = examine_part(call, results, rules, {0, threads});
+  for (auto& helper : helpers) {
+    const std::vector<Findings> part = helper.get();
+    for (std::size_t i = 0; i < all.size(); ++i) all[i].add(part[i]);
   }
   return all;
 }
@@ -85,8 +94,7 @@ std::string text_of(DType dtype, Bits bits, bool with_bits) {
   return with_bits && std::isnan(value) ? fmt::format("{} ({:#x})", text, bits) : text;
 }
 
-std::string describe(const Call& call, std::span<const std::byte> result, const Misfits& misfits,
-                     bool tight) {
+std::string describe(const Call& call, Result result, const Misfits& misfits, bool tight) {
   const DType dtype = call.out.dtype;
   const Expected& expected = misfits.expected;
   const Bits got = element_of(result, dtype, misfits.position);
@@ -103,11 +111,11 @@ std::string describe(const Call& call, std::span<const std::byte> result, const 
 
 /// Names a declaration under which the result would not be wrong, unless only because its sums
 /// would overflow.
-std::string excuse(const Call& call, std::span<const std::byte> result, reference::Rules rules, int threads) {
+std::string excuse(const Call& call, Result result, reference::Rules rules, int threads) {
   if (call.op->flops == 0 && call.op->family() != Family::cast) return "";
   for (const Relaxation& relaxation : relaxations) {
     if (!is_float(call.dtype()) || (rules.flags & relaxation.flag) != 0) continue;
-    const Findings relaxed = examine(call, result, {rules.flags | relaxation.flag}, threads);
+    const Findings relaxed = examine(call, {&result, 1}, {rules.flags | relaxation.flag}, threads).front();
     if (relaxed.wrong.count == 0 && (!relaxed.unbounded || !accumulates(*call.op))) {
       return fmt::format("\ndeclaring {} would explain it", relaxation.name);
     }
@@ -117,8 +125,18 @@ std::string excuse(const Call& call, std::span<const std::byte> result, referenc
 
 }  // namespace
 
-Outcome compare(const Call& call, std::span<const std::byte> result, reference::Rules rules, int threads) {
-  const Findings found = examine(call, result, rules, threads);
+std::vector<std::optional<Outcome>> pass_together(const Call& call, std::span<const Result> results,
+                                                  int threads) {
+  std::vector<std::optional<Outcome>> passes;
+  for (const Findings& found : examine(call, results, {SC_CANONICAL}, threads)) {
+    const bool clean = found.wrong.count + found.imprecise.count == 0 && found.informative;
+    passes.push_back(clean ? std::optional(Outcome{.bound_used = found.bound_used}) : std::nullopt);
+  }
+  return passes;
+}
+
+Outcome compare(const Call& call, Result result, reference::Rules rules, int threads) {
+  const Findings found = examine(call, {&result, 1}, rules, threads).front();
   Outcome outcome{.bound_used = found.bound_used, .informative = found.informative || call.out.count() == 0};
   if (found.wrong.count > 0) {
     outcome.verdict = Verdict::wrong;

@@ -1,13 +1,23 @@
 #pragma once
 
+#include <vector>
+
 #include "stridecheck/conformance/judge/outcome.hpp"
 #include "stridecheck/core/call.hpp"
 #include "stridecheck/reference/rules.hpp"
 
 namespace stridecheck::conformance {
 
-/// Compares every element of `result`, which is row-major, with the reference's answer for `call`.
-Outcome compare(const Call& call, std::span<const std::byte> result, reference::Rules rules, int threads = 1);
+/// An output's elements, in row-major order.
+using Result = std::span<const std::byte>;
+
+/// Compares every element with the reference's answer for `call`.
+Outcome compare(const Call& call, Result result, reference::Rules rules, int threads = 1);
+
+/// One run of the reference for several results, under the strictest rules. A result that gets no
+/// outcome here may still pass under its backend's own.
+std::vector<std::optional<Outcome>> pass_together(const Call& call, std::span<const Result> results,
+                                                  int threads);
 
 struct Relaxation {
   std::uint32_t flag;

@@ -23,17 +23,18 @@ Index read_free_memory() {
   return bytes;
 }
 
-/// The operands twice, as given and as the kernel left them; the result; and a kernel's own copy of it.
+/// The operands twice, as given and as the kernel left them; and the results of a few backends.
 Index bytes_needed(const Case& steps) {
   const Placement placement(steps, Spacing::wide);
   Index bytes = 0;
   for (const ByteRange& window : placement.windows()) bytes += 2 * window.size();
   Index result = 0;
   for (const Step& step : steps) {
-    for (const Operand& out : step.outputs)
+    for (const Operand& out : step.outputs) {
       result = std::max(result, volume(out.shape) * bytes_of(out.dtype));
+    }
   }
-  return bytes + 2 * result;
+  return bytes + 3 * result;
 }
 
 Index check(const Case& steps) {

@@ -26,8 +26,9 @@ bool may_trap(const Call& call) {
 /// Why the call is not put to this backend, or nothing.
 std::string reason_not_to_ask(const Backend& backend, const Call& call) {
   if (!backend.supports(*call.op, call.dtype())) return std::string(lacks_op);
-  if (!backend.declares(SC_ANY_OVERLAP) && overlaps_partly(call))
+  if (!backend.declares(SC_ANY_OVERLAP) && overlaps_partly(call)) {
     return "out overlaps an input, and it does not declare SC_ANY_OVERLAP";
+  }
   if (!backend.declares(SC_CANONICAL) && may_trap(call)) return "an integer division could trap";
   return "";
 }
@@ -47,44 +48,78 @@ class Watch {
   Watcher* watcher_;
 };
 
-}  // namespace
+/// All that can be said without the reference.
+struct Observation {
+  Outcome fault;
+  bool finished = false;
+  std::vector<std::byte> result = {};
+};
 
-Outcome outcome_of(const BackendError& error) {
-  if (error.status() == SC_UNSUPPORTED) return {Verdict::unsupported, error.what()};
-  if (error.status() == SC_INVALID)
-    return {Verdict::wrong, fmt::format("refused a valid call: {}", error.what())};
-  return {Verdict::crash, fmt::format("failed: {}", error.what())};
-}
-
-Outcome judge_step(const BackendMemory& memory, const JudgeOptions& options) {
+Observation observe(const BackendMemory& memory, const JudgeOptions& options) {
   const Backend& backend = memory.backend();
   const CaseMemory& host = memory.host();
-  const BoundCall given = host.call_on(host.given());
-  if (std::string reason = reason_not_to_ask(backend, *given); !reason.empty())
-    return {Verdict::unsupported, std::move(reason)};
-
-  const EncodedCall call = backend.encode(*host.call_on(memory.base()), options.threads);
+  if (std::string reason = reason_not_to_ask(backend, *host.call_on(host.given())); !reason.empty()) {
+    return {{Verdict::unsupported, std::move(reason)}};
+  }
+  const BoundCall original = host.call_on(memory.base());
+  const EncodedCall call = backend.encode(*original, options.threads);
   try {
     const Watch watch(options.watcher, memory);
     memory.upload();
     backend.run(call);
     memory.download();
   } catch (const BackendError& error) {
-    if (error.status() != SC_UNSUPPORTED || !host.first_difference()) return outcome_of(error);
-    return {Verdict::memory, "wrote to its operands, and then called the case unsupported"};
+    if (error.status() != SC_UNSUPPORTED || !host.first_difference()) return {outcome_of(error)};
+    return {{Verdict::memory, "wrote to its operands, and then called the case unsupported"}};
   }
-  if (const auto operand = call.altered_operand(*host.call_on(memory.base()))) {
-    return {Verdict::memory,
-            fmt::format("changed the shape, strides or pointer of {}", host.step().operand_name(*operand))};
+  if (const auto operand = call.altered_operand(*original)) {
+    return {{Verdict::memory,
+             fmt::format("changed the shape, strides or pointer of {}", host.step().operand_name(*operand))}};
   }
-
-  Outcome outcome = compare(*given, host.take_result(), {backend.flags()}, options.reference_threads);
+  Observation seen{{}, true, host.take_result()};
   if (const std::optional<Index> offset = host.first_difference()) {
-    outcome.verdict = Verdict::memory;
-    outcome.detail = fmt::format("wrote to {}{}{}", host.placement().describe(host.step_number(), *offset),
-                                 outcome.detail.empty() ? "" : "\n", outcome.detail);
+    seen.fault = {Verdict::memory, "wrote to " + host.placement().describe(host.step_number(), *offset)};
   }
-  return outcome;
+  return seen;
+}
+
+}  // namespace
+
+Outcome outcome_of(const BackendError& error) {
+  if (error.status() == SC_UNSUPPORTED) return {Verdict::unsupported, error.what()};
+  if (error.status() == SC_INVALID) {
+    return {Verdict::wrong, fmt::format("refused a valid call: {}", error.what())};
+  }
+  return {Verdict::crash, fmt::format("failed: {}", error.what())};
+}
+
+std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const JudgeOptions& options) {
+  std::vector<Observation> observations;
+  std::vector<Result> results;
+  for (const BackendMemory& memory : memories) {
+    if (!observations.empty() && observations.back().fault.verdict >= Verdict::wrong) memory.host().reset();
+    observations.push_back(observe(memory, options));
+    if (observations.back().finished) results.emplace_back(observations.back().result);
+  }
+  const CaseMemory& host = memories.front().host();
+  const BoundCall given = host.call_on(host.given());
+  std::vector<std::optional<Outcome>> passes(results.size());
+  if (results.size() > 1) passes = pass_together(*given, results, options.reference_threads);
+
+  std::vector<Outcome> outcomes;
+  auto next_pass = passes.begin();
+  for (std::size_t i = 0; i < memories.size(); ++i) {
+    const auto& [fault, finished, result] = observations[i];
+    Outcome& outcome = outcomes.emplace_back(fault);
+    if (!finished) continue;
+    const std::optional<Outcome>& pass = *next_pass++;
+    outcome =
+        pass ? *pass : compare(*given, result, {memories[i].backend().flags()}, options.reference_threads);
+    if (fault.verdict == Verdict::pass) continue;
+    outcome.verdict = fault.verdict;
+    outcome.detail = fault.detail + (outcome.detail.empty() ? "" : "\n") + outcome.detail;
+  }
+  return outcomes;
 }
 
 Outcome judge(const Backend& backend, const Case& steps, const JudgeOptions& options) {
@@ -94,7 +129,7 @@ Outcome judge(const Backend& backend, const Case& steps, const JudgeOptions& opt
     const BackendMemory memory(backend, host);
     for (std::size_t i = 0; i < steps.size() && worst.verdict < Verdict::wrong; ++i) {
       host.prepare(i);
-      const Outcome outcome = judge_step(memory, options);
+      const Outcome outcome = judge_step({&memory, 1}, options).front();
       worst.bound_used = std::max(worst.bound_used, outcome.bound_used);
       worst.informative |= outcome.informative;
       if (outcome.verdict <= worst.verdict) continue;

@@ -22,8 +22,8 @@ struct JudgeOptions {
 
 Outcome judge(const Backend& backend, const Case& steps, const JudgeOptions& options = {});
 
-/// For the step that the memory is prepared for. The working copy is as given again after a pass.
-Outcome judge_step(const BackendMemory& memory, const JudgeOptions& options);
+/// Puts the step that their common host memory is prepared for to one backend or more.
+std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const JudgeOptions& options);
 
 Outcome outcome_of(const BackendError& error);
 

@@ -33,8 +33,9 @@ void online_without_guard(Tampered& t) {
 }
 
 void beta_0_reads_out(Tampered& t) {
-  if (t.call.attributes.beta.real() == 0 && t.call.attributes.alpha.real() != 1)
+  if (t.call.attributes.beta.real() == 0 && t.call.attributes.alpha.real() != 1) {
     t.call.attributes.beta = 1e-30;
+  }
   t.run();
 }
 

@@ -23,8 +23,9 @@ void padded_output_written_densely(Tampered& t) {
 
 void inner_stride_of_b_ignored(Tampered& t) {
   View& b = t.in[1];
-  if (is_dense(t.in[0]) && b.rank() > 0 && (b.strides.back() == 2 || b.strides.back() == 3))
+  if (is_dense(t.in[0]) && b.rank() > 0 && (b.strides.back() == 2 || b.strides.back() == 3)) {
     b.strides.back() = 1;
+  }
   t.run();
 }
 
@@ -37,8 +38,9 @@ void offset_of_rank_0_lost(Tampered& t) {
 /// Takes the pitch of the rows from the stride of the axis before them, which may have length 1.
 void pitch_from_unit_axis(Tampered& t) {
   View& x = t.in[0];
-  if (x.rank() == 3 && x.shape[1] == 1 && x.strides[2] == 1 && x.strides[0] == x.shape[2])
+  if (x.rank() == 3 && x.shape[1] == 1 && x.strides[2] == 1 && x.strides[0] == x.shape[2]) {
     x.strides[0] = x.strides[1];
+  }
   t.run();
 }
 
@@ -49,8 +51,9 @@ void inverse_permutation(Tampered& t) {
     const Dims strides = x.strides;
     Dims inverse = order;
     for (int axis = 0; axis < 3; ++axis) inverse[from_front(order[axis], 3)] = axis;
-    for (int axis = 0; axis < 3; ++axis)
+    for (int axis = 0; axis < 3; ++axis) {
       x.strides[from_front(order[axis], 3)] = strides[static_cast<int>(inverse[axis])];
+    }
   }
   t.run();
 }
@@ -78,8 +81,9 @@ void overlapping_tail_in_place(Tampered& t) {
 
 void aligned_load_of_b(Tampered& t) {
   View& b = t.in[1];
-  if (all_dense(t) && b.rank() > 0 && b.shape.back() % 8 == 0)
+  if (all_dense(t) && b.rank() > 0 && b.shape.back() % 8 == 0) {
     b.data = b.bytes() - reinterpret_cast<std::intptr_t>(b.data) % 32;
+  }
   t.run();
 }
 
@@ -157,8 +161,9 @@ void stale_strides(Tampered& t) {
 void input_used_as_scratch(Tampered& t) {
   t.run();
   const View& a = t.in[0];
-  if (!is_dense(t.call.out) && is_dense(a) && a.count() > 256)
+  if (!is_dense(t.call.out) && is_dense(a) && a.count() > 256) {
     std::memcpy(a.data, t.out_element(0), static_cast<std::size_t>(a.element_bytes()));
+  }
 }
 
 constexpr std::array table{

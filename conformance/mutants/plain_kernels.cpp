@@ -85,8 +85,9 @@ class Plain {
     T total = 0;
     for (const T value : x) {
       const T higher = method_.softmax_without_maximum ? 0 : std::max(top, value);
-      if (value != -INFINITY || method_.online_without_guard)
+      if (value != -INFINITY || method_.online_without_guard) {
         total = total * std::exp(top - higher) + std::exp(value - higher);
+      }
       top = higher;
     }
     for (T& value : x) value = std::exp(value - top);
@@ -140,8 +141,9 @@ class Plain {
     Values values = read(
         {reference::address_of(factor, index), factor.dtype, {factor.shape[axis]}, {factor.strides[axis]}});
     if (method_.tf32) {
-      for (T& value : values)
+      for (T& value : values) {
         value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(static_cast<float>(value)) & ~0x1FFFU);
+      }
     }
     return values;
   }

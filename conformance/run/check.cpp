@@ -24,8 +24,9 @@ Results check(const Backend& backend, const CaseSource& source, const CheckOptio
     for (Index number = next++; number < source.end() && share_done(number) < 1; number = next++) {
       // By hash, since a stride could line up with the turns and give a shard only some ops.
       if (static_cast<Index>(hash(0, static_cast<std::uint64_t>(number)) >> 1) % options.shards !=
-          options.shard)
+          options.shard) {
         continue;
+      }
       const std::optional<Job> job = source.at(number);
       if (!job) continue;
       const Outcome outcome = backend.supports(*job->op, job->dtype)

@@ -17,8 +17,9 @@ std::string shell_word(const std::string& text) {
 
 Index Tally::failures(bool strict) const {
   Index total = 0;
-  for (std::size_t i = 0; i < verdicts.size(); ++i)
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
     total += is_failure(static_cast<Verdict>(i), strict) ? verdicts[i] : 0;
+  }
   return total;
 }
 

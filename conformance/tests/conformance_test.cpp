@@ -34,8 +34,9 @@ class Conformance : public testing::Test {
     const Results results = check(Backend(subject_.backend), source,
                                   {.worker = {subject_.threads}, .found = [&](const Finding& finding) {
                                      if (!is_failure(finding.outcome.verdict, subject_.ours) ||
-                                         is_known_peer_fault(subject_, finding) || ++shown > 10)
+                                         is_known_peer_fault(subject_, finding) || ++shown > 10) {
                                        return;
+                                     }
                                      ADD_FAILURE()
                                          << describe(subject_.backend, finding.job.line, finding.outcome);
                                    }});
@@ -72,8 +73,9 @@ void register_tests() {
     const Backend backend(subject.backend);
     for (const Op& op : op_table) {
       if (!subject.ours &&
-          std::ranges::none_of(all_dtypes, [&](DType dtype) { return backend.supports(op, dtype); }))
+          std::ranges::none_of(all_dtypes, [&](DType dtype) { return backend.supports(op, dtype); })) {
         continue;
+      }
       testing::RegisterTest(suite.c_str(), std::string(op.name).c_str(), nullptr, nullptr, __FILE__, __LINE__,
                             [subject, &op]() -> testing::Test* { return new Conformance(subject, op); });
     }

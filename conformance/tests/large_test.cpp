@@ -36,8 +36,9 @@ class Buffer {
     Index found = 0;
 #pragma omp parallel for reduction(+ : found)
     for (Index row = 0; row < count_ / columns; ++row) {
-      for (Index column = 0; column < columns; ++column)
+      for (Index column = 0; column < columns; ++column) {
         found += data_[row * columns + column] != static_cast<T>(value_at(row, column)) ? 1 : 0;
+      }
     }
     return found;
   }
@@ -144,8 +145,9 @@ TEST_P(Large, SumOverEachAxis) {
 /// A sparse probe: a thousand ones, of which the last is the last element.
 TEST_P(Large, SumOfOneRow) {
   const Buffer<std::uint16_t> x(count, [](Index) { return 0; });
-  for (Index mark = 0; mark < 1000; ++mark)
+  for (Index mark = 0; mark < 1000; ++mark) {
     x.data()[count - 1 - mark * (count / 1000)] = reference::float_bits(DType::f16, 1);
+  }
   std::uint16_t sum = 0;
   run(Call(OpId::sum, dense_view(&sum, DType::f16, {1}),
            std::array{dense_view(x.data(), DType::f16, {count})}));

@@ -22,8 +22,9 @@ TEST_P(Planted, IsCaughtByItsOwnClassAndReplays) {
     std::optional<Finding> first;
     const auto remember = [&](const Finding& finding) {
       if (!first && finding.job.purpose == name_of(mutant.fault) &&
-          is_failure(finding.outcome.verdict, false))
+          is_failure(finding.outcome.verdict, false)) {
         first = finding;
+      }
     };
     const Results results = check(backend, CaseSource::generated({{&op_of(mutant.op)}, {mutant.dtype}}, seed),
                                   {.found = remember});

@@ -24,8 +24,9 @@ TEST(Threads, DoNotChangeABitOfAGeneratedCase) {
   const Backend backend("cpu:" + Backend("cpu").variants().at(1));
   for (const Op& op : op_table) {
     const Generator generator(op, DType::f32, 1);
-    for (Index i = 0; i < (accumulates(op) ? generator.round_size() : 25); ++i)
+    for (Index i = 0; i < (accumulates(op) ? generator.round_size() : 25); ++i) {
       expect_same_bits(backend, generator.at(i).steps);
+    }
   }
 }
 

@@ -25,10 +25,12 @@ std::set<const std::byte*> bytes_in(const View& view) {
   for (Index position = 0; position < view.count(); ++position) {
     Index offset = 0;
     Index rest = position;
-    for (int axis = 0; axis < view.rank(); rest /= view.shape[axis++])
+    for (int axis = 0; axis < view.rank(); rest /= view.shape[axis++]) {
       offset += rest % view.shape[axis] * view.strides[axis];
-    for (Index i = 0; i < view.element_bytes(); ++i)
+    }
+    for (Index i = 0; i < view.element_bytes(); ++i) {
       bytes.insert(view.bytes() + offset * view.element_bytes() + i);
+    }
   }
   return bytes;
 }

@@ -31,8 +31,9 @@ TEST(Validate, InfersShapes) {
       {"cat f32 xs=[2,3] xs=[4,3]", {6, 3}},
       {"cat f32 xs=[2,3] xs=[2,0] xs=[2,1] axis=-1", {2, 4}},
   };
-  for (const auto& [line, shape] : shapes)
+  for (const auto& [line, shape] : shapes) {
     EXPECT_EQ(parse_case(line).steps[0].outputs[0].shape, shape) << line;
+  }
 }
 
 TEST(Validate, ErrorsNameTheOpTheOperandAndTheValues) {

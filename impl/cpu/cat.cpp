@@ -36,8 +36,9 @@ class Concatenation {
   int slowest_axis() const {
     int slowest = axis_;
     for (int axis = 0; axis < out_.rank(); ++axis) {
-      if (out_.shape[axis] > 1 && std::abs(out_.strides[axis]) > std::abs(out_.strides[slowest]))
+      if (out_.shape[axis] > 1 && std::abs(out_.strides[axis]) > std::abs(out_.strides[slowest])) {
         slowest = axis;
+      }
     }
     return slowest;
   }
@@ -55,8 +56,9 @@ class Concatenation {
     Index position = 0;
     for (Index i = 0; i < last; ++i) {
       const View& input = inputs_[i];
-      if (i >= first && input.count() > 0)
+      if (i >= first && input.count() > 0) {
         copy(slice(out_, axis_, position, input.shape[axis_]), input, options, stores_);
+      }
       position += input.shape[axis_];
     }
   }

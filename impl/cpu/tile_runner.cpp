@@ -94,8 +94,9 @@ class TileRunner {
       buffers_[k] = {scratch_.take(pitch * tiling_.tile_rows), {pitch}, {tiling_.cell_bytes(k)}};
     }
     const Contents wanted{grids_[k].base, tile_.shape(k), {tile_.rows().key(k), tile_.columns().key(k)}};
-    if (k == 0 ? job_.kernel.reads_out : wanted != contents_[k])
+    if (k == 0 ? job_.kernel.reads_out : wanted != contents_[k]) {
       job_.movers.move(buffers_[k], grids_[k], wanted.shape);
+    }
     contents_[k] = wanted;
     grids_[k] = buffers_[k];
   }
@@ -104,8 +105,9 @@ class TileRunner {
     Index rows = tile_.rows().size();
     Index count = tile_.columns().size() * tiling_.cell;
     bool rows_adjoin = true;
-    for (int k = 0; k < nest_.operands; ++k)
+    for (int k = 0; k < nest_.operands; ++k) {
       rows_adjoin = rows_adjoin && grids_[k].rows.has_step(row_bytes(k));
+    }
     if (rows_adjoin) count *= std::exchange(rows, 1);
     std::array<Lookahead, max_engine_operands> ahead{};
     for (int k = 0; k < nest_.operands && next_; ++k) ahead[k] = lookahead(k, *next_);

@@ -19,10 +19,12 @@ std::optional<BlasMatrix<T>> as_blas(const plan::Matrix& matrix, Index rows, Ind
     return (step == size || length == 1) &&
            (count == 1 || (pitch >= length * size && pitch / size <= largest_dimension));
   };
-  if (fits(matrix.column_bytes, columns, matrix.row_bytes, rows))
+  if (fits(matrix.column_bytes, columns, matrix.row_bytes, rows)) {
     return BlasMatrix<T>{data, rows == 1 ? columns : matrix.row_bytes / size, false};
-  if (fits(matrix.row_bytes, rows, matrix.column_bytes, columns))
+  }
+  if (fits(matrix.row_bytes, rows, matrix.column_bytes, columns)) {
     return BlasMatrix<T>{data, columns == 1 ? rows : matrix.column_bytes / size, true};
+  }
   return std::nullopt;
 }
 
@@ -30,8 +32,9 @@ template <class T, class Visit>
 void for_each_element(const plan::Matrix& matrix, const BlasMatrix<T>& dense, Index rows, Index columns,
                       Visit visit) {
   for (Index i = 0; i < rows; ++i) {
-    for (Index j = 0; j < columns; ++j)
+    for (Index j = 0; j < columns; ++j) {
       visit(*reinterpret_cast<T*>(matrix.from(i, j).origin), dense.data[i * dense.leading + j]);
+    }
   }
 }
 
@@ -65,8 +68,9 @@ void run_one(const plan::Product& p, const plan::PerOperand& offsets, void (*gem
   } else {
     for_each_element(p.out, c, p.m, p.n, [&](T&, T& element) { element = beta == 0 ? 0 : beta * element; });
   }
-  if (c.data == buffers[0].data())
+  if (c.data == buffers[0].data()) {
     for_each_element(shifted(p.out, 0), c, p.m, p.n, [](T& out, T& copy) { out = copy; });
+  }
 }
 
 }  // namespace

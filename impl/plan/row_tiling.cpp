@@ -80,8 +80,9 @@ RowNest row_nest_of(const Call& call) {
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
     Axis loop{x.shape[axis]};
     for (int k = 0; k < max_operands; ++k) {
-      if (views[k] != nullptr)
+      if (views[k] != nullptr) {
         loop.stride_bytes[k] = stride_bytes(*views[k], axis - x.rank() + views[k]->rank());
+      }
     }
     (row_axes.has(axis) ? nest.terms : nest.lanes).push_back(loop);
   }

@@ -12,8 +12,9 @@ int fastest_axis(const Axes& axes, int operand, int first) {
   int fastest = -1;
   for (int axis = first; axis < axes.size(); ++axis) {
     const Index stride = std::abs(axes[axis].stride_bytes[operand]);
-    if (stride != 0 && (fastest < 0 || stride < std::abs(axes[fastest].stride_bytes[operand])))
+    if (stride != 0 && (fastest < 0 || stride < std::abs(axes[fastest].stride_bytes[operand]))) {
       fastest = axis;
+    }
   }
   return fastest;
 }
@@ -159,8 +160,9 @@ class Planner {
     const Index columns = nest_.axes[0].extent;
     const Index staged_cells = std::max<Index>(limits_.staging_bytes / widest_, 1);
     tiling_.row_axes = std::min(nest_.axes.size() - 1, 1);
-    while (first_outer() < nest_.axes.size() && columns * volume(tiling_.rows()) < staged_cells / 4)
+    while (first_outer() < nest_.axes.size() && columns * volume(tiling_.rows()) < staged_cells / 4) {
       ++tiling_.row_axes;
+    }
     const Index cells =
         choose_access() > 0 ? staged_cells : std::max<Index>(limits_.direct_bytes / widest_, 1);
     tiling_.tile_columns = std::min(columns, cells);
@@ -178,8 +180,9 @@ class Planner {
 std::optional<Index> uniform_step(std::span<const Axis> side, int operand) {
   if (side.empty()) return 0;
   for (std::size_t i = 1; i < side.size(); ++i) {
-    if (side[i].stride_bytes[operand] != side[i - 1].stride_bytes[operand] * side[i - 1].extent)
+    if (side[i].stride_bytes[operand] != side[i - 1].stride_bytes[operand] * side[i - 1].extent) {
       return std::nullopt;
+    }
   }
   return side.front().stride_bytes[operand];
 }
@@ -198,8 +201,9 @@ std::string to_string(const Tiling& tiling) {
       fmt::format("cell {}, tile {}x{}, rows {{{}}}, columns {{{}}}, outer {{{}}},", tiling.cell,
                   tiling.tile_rows, tiling.tile_columns, to_string(tiling.rows(), operands),
                   to_string(tiling.columns(), operands), to_string(tiling.outer(), operands));
-  for (int k = 0; k < operands; ++k)
+  for (int k = 0; k < operands; ++k) {
     text += fmt::format(" {}", access_names[static_cast<int>(tiling.access[k])]);
+  }
   return text;
 }
 

@@ -116,8 +116,9 @@ TEST(Bounds, DemandEqualityWhereEveryOrderIsExact) {
 }
 
 TEST(Bounds, RejectASoftmaxOfZeros) {
-  for (const Expected& expected : expectations("softmax f32 x=[50257]", {Values(50'257, 1)}))
+  for (const Expected& expected : expectations("softmax f32 x=[50257]", {Values(50'257, 1)})) {
     ASSERT_FALSE(accepts(expected, DType::f32, 0));
+  }
 }
 
 }  // namespace

@@ -75,9 +75,10 @@ void BlockMultiplier::widen(std::byte* to, Index elements) const {
 
 Matrix BlockMultiplier::pack_a(const Matrix& a, Index rows, Index depth) {
   if (!method_.packs_a) return a;
-  if (depth > 0)
+  if (depth > 0) {
     movers_.move({narrow_ != nullptr ? narrow_ : packed_a_, {a_pitch_ * size_}, {size_}}, grid_of(a),
                  {rows, depth, size_});
+  }
   widen(packed_a_, rows * a_pitch_);
   return {packed_a_, a_pitch_ * compute_size_, compute_size_};
 }

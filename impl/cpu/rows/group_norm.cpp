@@ -69,6 +69,15 @@ class GroupNorm {
  private:
   bool samples_are_inner() const { return std::abs(call_.out.strides[0]) < std::abs(call_.out.strides[1]); }
 
+  /// 0 unless two slabs fit the cache.
+  Index next_slab_bytes(const Slab& slab) const {
+    const bool small = slab.samples.count * slab.channels.count * space_ * x_.element_bytes() <=
+                       options_.tuning.tiles.transposing_bytes;
+    const Index stride = slab.channels.count < x_.shape[1] ? slab.channels.count * x_.strides[1]
+                                                           : slab.samples.count * x_.strides[0];
+    return small ? stride * x_.element_bytes() : 0;
+  }
+
   plan::RowTiling plan_for(const Slab& slab) const {
     const auto part = [&](const View& view) {
       return slice(slice(view, 0, slab.samples.first, slab.samples.count), 1, slab.channels.first,
@@ -148,7 +157,7 @@ class GroupNorm {
         all.factor[lane] = groups.second[group] * weights[channel];
         all.offset[lane] = biases[channel];
       });
-      transform_rows({plan_for(part), x_.dtype, Statistic::moments, options, stream_},
+      transform_rows({plan_for(part), x_.dtype, Statistic::moments, options, stream_, next_slab_bytes(slab)},
                      [&](const BlockCursor& lanes, Scales scales) {
                        std::copy_n(all.centre + lanes.position(), lanes.size(), scales.centre);
                        std::copy_n(all.factor + lanes.position(), lanes.size(), scales.factor);

@@ -19,10 +19,12 @@ RowWorker::RowWorker(const RowJob& job)
   const Index columns = tiling.along_terms ? tiling.terms.block : tiling.lanes.block;
   const Index rows = tiling.along_terms ? tiling.lanes.block : tiling.terms.block;
   const Index pitch = columns * size_ < 256 ? columns * size_ : padded_pitch(columns * size_);
-  for (const int k : {operand::out, operand::x})
+  for (const int k : {operand::out, operand::x}) {
     stages_[k].grid = {scratch_.take(rows * pitch), {pitch}, {size_}};
-  for (const int k : {operand::weight, operand::bias})
+  }
+  for (const int k : {operand::weight, operand::bias}) {
     stages_[k].grid = {scratch_.take(tiling.terms.block * size_), {}, {size_}};
+  }
   powers_ = scratch_.take(tiling.terms.block * bytes_of(compute_type(job.dtype)));
 }
 
@@ -45,7 +47,7 @@ RowTile RowWorker::input_tile() {
                along_terms};
   if (tile.x.columns.has_step(size_)) {
     // Along terms, the next tile. Across lanes, a row or a few further down.
-    const Index rows_ahead = along_terms ? tile.rows : divide_up(2048, tile.columns * size_);
+    const Index rows_ahead = along_terms ? tile.rows : divide_up(8192, tile.columns * size_);
     const bool row_goes_on = along_terms && job_.tiling.terms.blocks() > 1;
     tile.ahead_bytes = row_goes_on ? 2048 : rows_ahead * tile.x.rows.step;
     return tile;
@@ -76,6 +78,7 @@ void RowWorker::write_tile(Kernel kernel) {
   tile.out = direct ? out : stages_[operand::out].grid;
   tile.stream =
       direct && job_.stream && tile.columns * size_ >= job_.options.tuning.tiles.short_run_bytes * 2;
+  if (job_.next_job_bytes != 0 && tile.ahead_bytes != 0) tile.ahead_bytes = job_.next_job_bytes;
   tile.weight = parameter(operand::weight);
   tile.bias = parameter(operand::bias);
   kernel(tile);

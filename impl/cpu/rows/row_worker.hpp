@@ -14,6 +14,7 @@ struct RowJob {
   Statistic statistic;
   const Options& options;
   bool stream = false;
+  Index next_job_bytes = 0;  ///< From this job's x to that of the next, which is read while this one writes.
 };
 
 /// The blocks of one side of a row tiling.

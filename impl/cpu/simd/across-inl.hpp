@@ -40,10 +40,22 @@ struct Across {
   };
 
   /// total = step(total, x, position), down the tile.
-  template <class Step>
+  template <Index Together = 4, class Step>
   static HWY_INLINE void fold(const RowTile& tile, PerLane& totals, Step step) {
     std::byte* total = totals.bytes();
-    for (Index term = 0; term < tile.rows; ++term) {
+    Index term = 0;
+    // Several rows at once are several streams from memory, and spare the totals a round trip.
+    for (; Together > 1 && term + Together <= tile.rows; term += Together) {
+      std::array<const std::byte*, Together> rows;
+      for (Index k = 0; k < Together; ++k) rows[k] = tile.x.row(term + k);
+      map_run(Wide(), total, tile.columns, false, rows.back() + tile.ahead_bytes, [=](auto at) HWY_ATTR {
+        V sum = at.read(Wide(), total);
+#pragma GCC unroll 4
+        for (const std::byte* x : rows) sum = step(sum, at.read(Stored(), x), at);
+        return sum;
+      });
+    }
+    for (; term < tile.rows; ++term) {
       const std::byte* x = tile.x.row(term);
       map_run(Wide(), total, tile.columns, false, x + tile.ahead_bytes,
               [=](auto at) HWY_ATTR { return step(at.read(Wide(), total), at.read(Stored(), x), at); });
@@ -57,11 +69,12 @@ struct Across {
     const std::byte* centres = first.bytes();
     if (statistic == Statistic::exponentials) {
       // Finite even if all are -inf, so that they give exp(-inf) and not NaN.
-      for (Index i = 0; i < lanes; ++i)
+      for (Index i = 0; i < lanes; ++i) {
         first.values[i] = static_cast<T>(std::max<double>(result.first[i], std::numeric_limits<T>::lowest()));
+      }
       fold(tile, first, [](V top, V x, auto) HWY_ATTR { return at_least(top, x); });
-      fold(tile, second,
-           [=](V total, V x, auto at) HWY_ATTR { return total + exp(x - at.read(Wide(), centres)); });
+      fold<1>(tile, second,
+              [=](V total, V x, auto at) HWY_ATTR { return total + exp(x - at.read(Wide(), centres)); });
     } else if (statistic != Statistic::squares) {
       fold(tile, first, [](V total, V x, auto) HWY_ATTR { return total + x; });
     }

@@ -27,8 +27,8 @@ struct Along {
   }
 
   template <class Vectors>
-  static T plain_sum(Vectors kind, const std::byte* x, Index length, Index ahead) {
-    return sum(kind, length, x + ahead, [=](V total, auto at) HWY_ATTR { return total + at.read(kind, x); });
+  static T plain_sum(Vectors kind, const std::byte* x, Index length) {
+    return sum(kind, length, x, [=](V total, auto at) HWY_ATTR { return total + at.read(kind, x); });
   }
 
   static T squared_distances(const std::byte* x, Index length, T centre, Index ahead) {
@@ -48,13 +48,60 @@ struct Along {
     return std::max(hn::GetLane(hn::MaxOfLanes(hn::DFromV<V>(), tops)), std::numeric_limits<T>::lowest());
   }
 
+  /// Four runs of one length, read side by side: one stream alone cannot keep memory busy.
+  static std::array<T, 4> four_sums(const std::array<const std::byte*, 4>& runs, Index length) {
+    constexpr Index turn = 2 * Stored::lanes;
+    std::array<V, 4> totals;
+    totals.fill(splat<V>(0));
+    Index i = 0;
+    while (i + turn <= length) {
+      std::array<V, 4> partial;
+      partial.fill(splat<V>(0));
+      for (const Index last = std::min(i + 128 * turn, length); i + turn <= last; i += turn) {
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < runs.size(); ++k) {
+          partial[k] = partial[k] + (Inside{i}.read(Stored(), runs[k]) +
+                                     Inside{i + Stored::lanes}.read(Stored(), runs[k]));
+        }
+      }
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < runs.size(); ++k) totals[k] = totals[k] + partial[k];
+    }
+    std::array<T, 4> sums;
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < runs.size(); ++k) {
+      sums[k] = sum_of_lanes(totals[k]) +
+                (i < length ? plain_sum(Stored(), runs[k] + i * Stored::element_bytes, length - i) : 0);
+    }
+    return sums;
+  }
+
+  static void sum_lanes(const RowTile& tile, double* sums) {
+    const Index length = tile.columns;
+    Index lane = 0;
+    for (; lane + 4 <= tile.rows && length >= 128; lane += 4) {
+      std::ranges::copy(
+          four_sums({tile.x.row(lane), tile.x.row(lane + 1), tile.x.row(lane + 2), tile.x.row(lane + 3)},
+                    length),
+          sums + lane);
+    }
+    const Index quarter =
+        length * Stored::element_bytes >= 16384 ? round_down(length / 4, 2 * Stored::lanes) : 0;
+    const Index step = quarter * Stored::element_bytes;
+    for (; lane < tile.rows; ++lane) {
+      const std::byte* x = tile.x.row(lane);
+      sums[lane] = plain_sum(Stored(), x + 4 * step, length - 4 * quarter);
+      if (quarter == 0) continue;
+      for (const T part : four_sums({x, x + step, x + 2 * step, x + 3 * step}, quarter)) sums[lane] += part;
+    }
+  }
+
   static void summarise(const RowTile& tile, Statistic statistic, Summaries result) {
     const Index length = tile.columns;
-    for (Index lane = 0; lane < tile.rows; ++lane) {
+    if (statistic == Statistic::sum || statistic == Statistic::moments) sum_lanes(tile, result.first);
+    for (Index lane = 0; lane < tile.rows && statistic != Statistic::sum; ++lane) {
       const std::byte* x = tile.x.row(lane);
-      if (statistic == Statistic::sum) {
-        result.first[lane] = plain_sum(Stored(), x, length, 0);
-      } else if (statistic == Statistic::exponentials) {
+      if (statistic == Statistic::exponentials) {
         const T top = maximum(x, length);
         result.first[lane] = top;
         result.second[lane] = sum(Stored(), length, x + tile.ahead_bytes, [=](V total, auto at) HWY_ATTR {
@@ -62,7 +109,7 @@ struct Along {
         });
       } else {
         const T mean =
-            statistic == Statistic::moments ? plain_sum(Stored(), x, length, 0) / static_cast<T>(length) : 0;
+            statistic == Statistic::moments ? static_cast<T>(result.first[lane]) / static_cast<T>(length) : 0;
         result.first[lane] = mean;
         result.second[lane] = squared_distances(x, length, mean, tile.ahead_bytes);
       }
@@ -103,7 +150,7 @@ struct Along {
     for (Index lane = 0; lane < tile.rows; ++lane) {
       const std::byte* x = tile.x.row(lane);
       write_powers(Wide(), powers, tile, x, false, maximum(x, tile.columns), 1);
-      const V factor = splat<V>(1 / plain_sum(Wide(), powers, tile.columns, 0));
+      const V factor = splat<V>(1 / plain_sum(Wide(), powers, tile.columns));
       map_run(Stored(), tile.out.row(lane), tile.columns, tile.stream, powers,
               [=](auto at) HWY_ATTR { return at.read(Wide(), powers) * factor; });
     }

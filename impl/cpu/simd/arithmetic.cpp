@@ -25,8 +25,9 @@ void run_span(const Spans& spans, const void* context) {
   constexpr Index unroll = unroll_for<Function>;
   const auto [out, in, count, stream, coming] = spans;
   typename Vectors::V scalar{};
-  if constexpr (Shape == Form::with_scalar)
+  if constexpr (Shape == Form::with_scalar) {
     scalar = scalar_vector<Type>(*static_cast<const Scalar*>(context));
+  }
   for (Index turn = 0; turn < count * Vectors::element_bytes; turn += unroll * Vectors::vector_bytes) {
     if (coming[0] != nullptr) {
       for (Index line = 0; line < unroll * Vectors::vector_bytes; line += cache_line_bytes) {

@@ -52,8 +52,9 @@ void copy_bytes(std::byte* to, const std::byte* from, Index bytes, bool stream, 
   for (; at + cache_line_bytes <= bytes; at += cache_line_bytes) {
     prefetch(coming + at);
 #pragma GCC unroll 4
-    for (Index i = 0; i < cache_line_bytes; i += word_vector_bytes)
+    for (Index i = 0; i < cache_line_bytes; i += word_vector_bytes) {
       store(load(Words(), from + at + i), Words(), to + at + i, true);
+    }
   }
   copy_inline(to + at, from + at, bytes - at);
 }
@@ -68,8 +69,9 @@ HWY_INLINE bool spread_or_reverse(std::byte* to, const std::byte* from, Index fr
   if (from_step == 0) {
     T element;
     std::memcpy(&element, from, size);
-    for (Index i = 0; i < count; i += lanes)
+    for (Index i = 0; i < count; i += lanes) {
       store(hn::Set(d, element), d, to + std::min(i, count - lanes) * size);
+    }
     return true;
   }
   // Highway 1.0 cannot reverse bytes.
@@ -122,8 +124,9 @@ bool prefers_columns(const Grid& from, const GridShape& shape) {
 template <class T>
 void move_cells(Grid to, Grid from, GridShape shape) {
   if constexpr (!std::is_void_v<T>) {
-    if (to.columns.has_step(sizeof(T)) && from.rows.has_step(sizeof(T)) && transpose<T>(to, from, shape))
+    if (to.columns.has_step(sizeof(T)) && from.rows.has_step(sizeof(T)) && transpose<T>(to, from, shape)) {
       return;
+    }
   }
   if (prefers_columns(from, shape)) {
     std::swap(to.rows, to.columns);

@@ -85,8 +85,9 @@ void narrow_panel(const ProductBlock& block, Index rows, Index columns, std::byt
   if (columns == 0) return;
   const auto bytes = static_cast<std::size_t>(columns * Vectors::element_bytes);
   std::array<std::array<std::byte, Vectors::vector_bytes>, tile_rows> buffer{};
-  for (Index row = 0; row < rows && block.beta.real() != 0; ++row)
+  for (Index row = 0; row < rows && block.beta.real() != 0; ++row) {
     std::memcpy(&buffer[row], c + row * block.c_row_bytes, bytes);
+  }
   tile(block, reinterpret_cast<std::byte*>(&buffer), Vectors::vector_bytes, a, b);
   for (Index row = 0; row < rows; ++row) std::memcpy(c + row * block.c_row_bytes, &buffer[row], bytes);
 }
@@ -106,8 +107,9 @@ void multiply_panels(const ProductBlock& block) {
     std::byte* c = block.c + row * block.c_row_bytes;
     Index columns = block.n;
     for (Index ahead = 0; columns >= width; columns -= width, ahead += cache_line_bytes) {
-      for (Index next = rows; next < rows + tile_rows && next < left && ahead < row_bytes; ++next)
+      for (Index next = rows; next < rows + tile_rows && next < left && ahead < row_bytes; ++next) {
         prefetch(a + next * block.a_row_bytes + ahead);
+      }
       tile(block, c, block.c_row_bytes, a, b);
       c += width * Vectors::element_bytes;
       b += block.b_panel_bytes;
@@ -127,10 +129,10 @@ void dot_products(const ProductBlock& block, Index row, Index column, Index colu
   using V = typename Wide::V;
   const std::byte* a = block.a + row * block.a_row_bytes;
   const Index a_row_bytes = block.a_row_bytes;
-  const Index ahead = dot_columns * block.b_panel_bytes;
   std::array<const std::byte*, dot_columns> b;
-  for (Index j = 0; j < dot_columns; ++j)
+  for (Index j = 0; j < dot_columns; ++j) {
     b[j] = block.b + (column + std::min(j, columns - 1)) * block.b_panel_bytes;
+  }
   std::array<V, std::size_t{Rows} * dot_columns> sums;
 #pragma GCC unroll 12
   for (V& sum : sums) sum = splat<V>(0);
@@ -143,19 +145,14 @@ void dot_products(const ProductBlock& block, Index row, Index column, Index colu
     for (int i = 0; i < Rows; ++i) {
       const V left = keep(at.read(Wide(), a + i * a_row_bytes));
 #pragma GCC unroll 3
-      for (int j = 0; j < dot_columns; ++j)
+      for (int j = 0; j < dot_columns; ++j) {
         sums[i * dot_columns + j] = hn::MulAdd(left, right[j], sums[i * dot_columns + j]);
+      }
     }
   };
   const Index depth = block.k;
   Index k = 0;
-  for (; k + Wide::lanes <= depth; k += Wide::lanes) {
-    if (k * Stored::element_bytes % cache_line_bytes == 0) {
-#pragma GCC unroll 3
-      for (const std::byte* source : b) prefetch(source + ahead + k * Stored::element_bytes);
-    }
-    step(Inside{k}, [](V v) HWY_ATTR { return v; });
-  }
+  for (; k + Wide::lanes <= depth; k += Wide::lanes) step(Inside{k}, [](V v) HWY_ATTR { return v; });
   if (k < depth) {
     const Edge edge = Edge::ending<Wide>(depth);
     step(edge, [&](V v) HWY_ATTR { return hn::IfThenElseZero(edge.fresh(typename Wide::D(), depth), v); });
@@ -163,8 +160,9 @@ void dot_products(const ProductBlock& block, Index row, Index column, Index colu
 
   std::array<T, std::size_t{Rows} * dot_columns> dots;
 #pragma GCC unroll 12
-  for (std::size_t i = 0; i < dots.size(); ++i)
+  for (std::size_t i = 0; i < dots.size(); ++i) {
     dots[i] = static_cast<T>(block.alpha.real()) * sum_of_lanes(sums[i]);
+  }
   for (Index i = 0; i < Rows; ++i) {
     for (Index j = 0; j < columns; ++j) {
       std::byte* target = block.c + (row + i) * block.c_row_bytes + (column + j) * Wide::element_bytes;

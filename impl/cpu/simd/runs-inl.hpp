@@ -57,8 +57,9 @@ inline constexpr Index interleaved = HWY_TARGET <= HWY_AVX2 ? 4 : 2;
 template <class Vectors>
 HWY_INLINE void prefetch_turn(const std::byte* coming, Index first) {
 #pragma GCC unroll 4
-  for (Index line = 0; line < interleaved * Vectors::vector_bytes; line += 64)
+  for (Index line = 0; line < interleaved * Vectors::vector_bytes; line += 64) {
     prefetch(coming + first * Vectors::element_bytes + line);
+  }
 }
 
 /// out[i] = body(i), where the body may read `out`. Prefetches as much from `coming`.

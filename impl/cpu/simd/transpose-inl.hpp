@@ -65,15 +65,17 @@ struct Patch {
 #pragma GCC unroll 4
       for (Index k = 0; k < square; ++k) store(hn::ConcatLowerLower(d, right[k], left[k]), d, to + k * pitch);
 #pragma GCC unroll 4
-      for (Index k = 0; k < square; ++k)
+      for (Index k = 0; k < square; ++k) {
         store(hn::ConcatUpperUpper(d, right[k], left[k]), d, to + (square + k) * pitch);
+      }
     } else if constexpr (two_blocks) {
       const hn::Half<D> block;
 #pragma GCC unroll 16
       for (Index k = 0; k < square; ++k) store(hn::LowerHalf(block, left[k]), block, to + k * pitch);
 #pragma GCC unroll 16
-      for (Index k = 0; k < square; ++k)
+      for (Index k = 0; k < square; ++k) {
         store(hn::UpperHalf(block, left[k]), block, to + (square + k) * pitch);
+      }
     } else {
 #pragma GCC unroll 16
       for (Index k = 0; k < square; ++k) store(left[k], d, to + k * pitch);
@@ -165,8 +167,9 @@ bool transpose_narrow(const Grid& to, const Grid& from, const GridShape& shape) 
 template <class T>
 bool transpose(const Grid& to, const Grid& from, const GridShape& shape) {
   if (transpose_narrow<T, 2>(to, from, shape) || transpose_narrow<T, 3>(to, from, shape) ||
-      transpose_narrow<T, 4>(to, from, shape))
+      transpose_narrow<T, 4>(to, from, shape)) {
     return true;
+  }
   return to.rows.table == nullptr &&
          (transpose_patches<T, 32>(to, from, shape) || transpose_patches<T, 16>(to, from, shape));
 }

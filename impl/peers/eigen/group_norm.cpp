@@ -1,5 +1,5 @@
 #include "stridecheck/core/host_backend.hpp"
-#include "stridecheck/impl/peers/eigen/maps.hpp"
+#include "stridecheck/impl/peers/eigen/tensors.hpp"
 #include "stridecheck/impl/plan/boxes.hpp"
 
 namespace stridecheck::eigen {
@@ -30,7 +30,8 @@ class GroupNorm {
     for (Index c = 0; c < size_; ++c) squares += (channel(c) - mean).square().sum();
     const Wide factor = norm_factor(squares / count_, call_.attributes);
     for (Index c = 0, index = group * size_; c < size_; ++c, ++index) {
-      store(at(out_, sample, index, 0), (channel(c) - mean) * (factor * weight_[index]) + bias_[index]);
+      store_narrowed<T>(at(out_, sample, index, 0),
+                        (channel(c) - mean) * (factor * weight_[index]) + bias_[index]);
     }
   }
 
@@ -40,25 +41,24 @@ class GroupNorm {
     Vector<Wide> mean = Vector<Wide>::Zero(channels);
     Vector<Wide> factor = mean;
     for (Index s = 0; s < x_.shape[2]; ++s) mean += pixel(s);
-    for (Index c = 0; c < channels; c += size_)
+    for (Index c = 0; c < channels; c += size_) {
       mean.segment(c, size_).setConstant(mean.segment(c, size_).sum() / count_);
+    }
     for (Index s = 0; s < x_.shape[2]; ++s) factor += (pixel(s) - mean).square();
     for (Index c = 0; c < channels; c += size_) {
       factor.segment(c, size_).setConstant(
           norm_factor(factor.segment(c, size_).sum() / count_, call_.attributes));
     }
     factor *= weight_;
-    for (Index s = 0; s < x_.shape[2]; ++s) store(at(out_, sample, 0, s), (pixel(s) - mean) * factor + bias_);
+    for (Index s = 0; s < x_.shape[2]; ++s) {
+      store_narrowed<T>(at(out_, sample, 0, s), (pixel(s) - mean) * factor + bias_);
+    }
   }
 
  private:
   static std::byte* at(const View& view, Index sample, Index channel, Index place) {
     return view.bytes() + (sample * view.strides[0] + channel * view.strides[1] + place * view.strides[2]) *
                               view.element_bytes();
-  }
-
-  static void store(std::byte* to, const auto& values) {
-    Eigen::Map<Vector<T>>(reinterpret_cast<T*>(to), values.size()) = values.template cast<T>();
   }
 
   Vector<Wide> parameter(std::string_view name, Wide absent) const {
@@ -83,12 +83,14 @@ void group_norm(const Call& call, const Context& context) {
   const Dims shape{given[0], given[1], call.out.count() / given[0] / given[1]};
   const std::optional<View> out = plan::view_as(call.out, shape);
   const int fastest = shape[2] > 1 && out && out->strides[2] == 1 ? 2 : 1;
-  if (!out || (out->strides[fastest] != 1 && shape[fastest] > 1))
+  if (!out || (out->strides[fastest] != 1 && shape[fastest] > 1)) {
     throw Unsupported("out is contiguous along neither space nor channels");
+  }
   View x = plan::view_as(call.inputs.front(), shape).value_or(*out);
   if (x.data == out->data || x.strides[fastest] != 1) {
-    if (call.inputs.front().data != out->data)
+    if (call.inputs.front().data != out->data) {
       copy(plan::nest_of(std::array{call.out, call.inputs.front()}), context);
+    }
     x = *out;
   }
   with_float_type(call.dtype(), [&]<class T>(T) {

@@ -29,16 +29,6 @@ auto constant(const Run& run, int k) {
 template <class T>
 using WideOf = std::conditional_t<sizeof(T) == 2, float, T>;
 
-template <class T>
-auto widened(std::byte* data, Index count) {
-  const Eigen::Map<Vector<T>> values(reinterpret_cast<T*>(data), count);
-  if constexpr (sizeof(T) == 2) {
-    return values.template cast<float>();
-  } else {
-    return values;
-  }
-}
-
 template <class Wide>
 Wide norm_factor(Wide variance, const Attributes& attributes) {
   const auto eps = static_cast<Wide>(attributes.eps);

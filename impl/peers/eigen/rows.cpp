@@ -1,7 +1,7 @@
 // Reductions, softmax and the norms, in two or three passes. Where x is contiguous along a row, each
 // row is one array. Where it is contiguous across rows, a strip of rows advances together.
 #include "stridecheck/core/host_backend.hpp"
-#include "stridecheck/impl/peers/eigen/maps.hpp"
+#include "stridecheck/impl/peers/eigen/tensors.hpp"
 #include "stridecheck/impl/plan/row_tiling.hpp"
 
 namespace stridecheck::eigen {
@@ -42,8 +42,9 @@ class RowOp {
     }
     if (op_ != OpId::rms_norm) each([&](const Runs& at) { centre += at.wide(operand::x).sum(); });
     if (op_ != OpId::sum) centre /= count_;
-    if (needs_squares())
+    if (needs_squares()) {
       each([&](const Runs& at) { total += (at.wide(operand::x) - centre).square().sum(); });
+    }
     if (reduces_) {
       store_reduced(lane[operand::out], centre, total);
       return;
@@ -82,15 +83,16 @@ class RowOp {
     if (op_ != OpId::sum) centre /= count_;
     if (needs_squares()) each([&](const Runs& at) { total += (at.wide(operand::x) - centre).square(); });
     if (reduces_) {
-      for (Index i = 0; i < width; ++i)
+      for (Index i = 0; i < width; ++i) {
         store_reduced(lane[operand::out] + i * nest_.lanes[0].stride_bytes[operand::out], centre[i],
                       total[i]);
+      }
       return;
     }
     for (Wide& value : total) value = norm_factor(value / count_, attributes_);
     each([&](const Runs& at) {
-      const Wide weight = has(operand::weight) ? at.wide(operand::weight)(0) : 1;
-      const Wide bias = has(operand::bias) ? at.wide(operand::bias)(0) : 0;
+      const Wide weight = has(operand::weight) ? widened<T>(at.start[operand::weight], 1)(0) : 1;
+      const Wide bias = has(operand::bias) ? widened<T>(at.start[operand::bias], 1)(0) : 0;
       at.store((at.wide(operand::x) - centre) * total * weight + bias);
     });
   }
@@ -100,10 +102,8 @@ class RowOp {
     std::array<std::byte*, plan::max_operands> start;
     Index count;
 
-    auto wide(int k) const { return widened<T>(start[k], count); }
-    void store(const auto& values) const {
-      Eigen::Map<Vector<T>>(reinterpret_cast<T*>(start[operand::out]), count) = values.template cast<T>();
-    }
+    auto wide(int k) const { return widened<T>(start[k], count, k); }
+    void store(const auto& values) const { store_narrowed<T>(start[operand::out], values); }
   };
 
   void for_each_term(std::span<const plan::Axis> axes, const plan::PerOperand& lane, Index count,
@@ -163,8 +163,9 @@ std::optional<bool> orient(plan::RowNest& nest, bool reduces) {
   }
   const auto is_contiguous = [&](const plan::Axes& axes, int operands) {
     for (int k = reduces ? operand::x : operand::out; k < operands; ++k) {
-      if (axes.empty() || (nest.origin[k] != nullptr && axes[0].stride_bytes[k] != nest.element_bytes))
+      if (axes.empty() || (nest.origin[k] != nullptr && axes[0].stride_bytes[k] != nest.element_bytes)) {
         return false;
+      }
     }
     return true;
   };

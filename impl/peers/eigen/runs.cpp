@@ -21,8 +21,9 @@ std::optional<Shuffled> as_shuffle(const plan::LoopNest& nest, int k) {
   by_stride.sort([&](Index a, Index b) { return axis_at(a).stride_bytes[k] < axis_at(b).stride_bytes[k]; });
   Shuffled shuffled{{}, by_stride};
   for (int i = 0; i < by_stride.size(); ++i) {
-    if (axis_at(by_stride[i]).stride_bytes[k] != volume(shuffled.dimensions) * nest.element_bytes[k])
+    if (axis_at(by_stride[i]).stride_bytes[k] != volume(shuffled.dimensions) * nest.element_bytes[k]) {
       return std::nullopt;
+    }
     shuffled.dimensions.push_back(axis_at(by_stride[i]).extent);
     shuffled.order[static_cast<int>(by_stride[i])] = i;
   }
@@ -51,8 +52,9 @@ void for_each_run(const plan::LoopNest& nest, const Context& context, FunctionRe
     plan::Odometer outer(std::span(nest.axes).subspan(1), first / inner.extent);
     for (Index skipped = first % inner.extent; first < last;
          first += run.count, skipped = 0, outer.advance()) {
-      for (int k = 0; k < nest.operands; ++k)
+      for (int k = 0; k < nest.operands; ++k) {
         run.start[k] = nest.origin[k] + outer.offsets()[k] + skipped * inner.stride_bytes[k];
+      }
       run.count = std::min(inner.extent - skipped, last - first);
       visit(run);
     }
@@ -71,8 +73,9 @@ std::optional<InlineVector<Shuffled, plan::max_operands>> as_shuffles(const plan
     shuffles.push_back(*shuffled);
   }
   // Where all share the fastest axis, Core's contiguous runs are as good as any tile.
-  if (std::ranges::all_of(shuffles, [](const Shuffled& operand) { return operand.order[0] == 0; }))
+  if (std::ranges::all_of(shuffles, [](const Shuffled& operand) { return operand.order[0] == 0; })) {
     return std::nullopt;
+  }
   return shuffles;
 }
 

@@ -14,8 +14,9 @@ std::array<std::byte, 1 << 16> memory;
 /// Every operand starts at the same address, unless it has an offset.
 BoundCall call_of(const Step& step) {
   std::vector<void*> addresses;
-  for (std::size_t i = 0; i < step.operand_count(); ++i)
+  for (std::size_t i = 0; i < step.operand_count(); ++i) {
     addresses.push_back(&memory[1 << 15] + 4 * step.operand(i).offset);
+  }
   return BoundCall(step, addresses);
 }
 
