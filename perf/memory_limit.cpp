@@ -48,17 +48,18 @@ std::vector<Stream> streams_for(const conformance::CaseMemory& memory) {
   Stream whole{out.start, {}, out.bytes};
   if (reads_out(*call->op, call->attributes)) whole.sources.push_back(out.start);
 
-  // An input of the output's size is read in step with it. Smaller ones follow each other along it,
-  // as those of a cat do. What finds no room is only read.
+  // An input of the output's size, or a few times that, is read in step with it. Smaller ones follow each
+  // other along it, as those of a cat do. What finds no room is only read.
   std::vector<Extent> others;
   for (const View& input : call->inputs) {
-    const Extent extent = extent_of(input, memory);
+    Extent extent = extent_of(input, memory);
     if (std::ranges::find(whole.sources, extent.start) != whole.sources.end()) continue;
-    if (extent.bytes == out.bytes && whole.sources.size() < 3) {
+    const bool in_step = extent.bytes <= 8 * out.bytes;
+    while (in_step && extent.bytes >= out.bytes && whole.sources.size() < 3) {
       whole.sources.push_back(extent.start);
-    } else {
-      others.push_back(extent);
+      extent = {extent.start + out.bytes, extent.bytes - out.bytes};
     }
+    if (extent.bytes > 0) others.push_back(extent);
   }
   std::vector<Stream> streams;
   Index done = 0;

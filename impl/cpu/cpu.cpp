@@ -12,7 +12,13 @@ void run(const Call& call, const Options& options) {
       case Family::cat: cat(safe, options); break;
       case Family::reduction: reduce(safe, options); break;
       case Family::softmax:
-      case Family::norm: (safe.op->id == OpId::group_norm ? group_norm : normalise)(safe, options); break;
+      case Family::norm:
+        if (safe.op->id == OpId::group_norm) {
+          group_norm(safe, options);
+        } else {
+          normalise(safe, plan::row_nest_of(safe), options);
+        }
+        break;
       case Family::product: multiply(safe, options); break;
       default: elementwise(safe, options);
     }

@@ -3,6 +3,7 @@
 
 #include "stridecheck/core/call.hpp"
 #include "stridecheck/impl/cpu/options.hpp"
+#include "stridecheck/impl/plan/row_tiling.hpp"
 
 namespace stridecheck::cpu {
 
@@ -11,8 +12,8 @@ void elementwise(const Call& call, const Options& options);
 void reshape(const View& out, const View& x, const Options& options);
 void cat(const Call& call, const Options& options);
 void reduce(const Call& call, const Options& options);
-/// softmax, layer_norm and rms_norm.
-void normalise(const Call& call, const Options& options);
+/// softmax or a norm, on these rows.
+void normalise(const Call& call, const plan::RowNest& nest, const Options& options);
 void group_norm(const Call& call, const Options& options);
 /// matmul and linear.
 void multiply(const Call& call, const Options& options);

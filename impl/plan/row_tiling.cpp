@@ -24,12 +24,16 @@ void arrange(Axes& axes, int k, std::array<std::byte*, max_operands>& origin) {
   axes.sort([k](const Axis& a, const Axis& b) { return pace(a, k) < pace(b, k); });
 }
 
-void merge(Axes& axes, Index element_bytes) {
+void merge(Axes& axes, const PerOperand& unit_strides) {
   merge_neighbours(axes);
-  if (axes.empty()) axes.push_back({1, {element_bytes, element_bytes, element_bytes, element_bytes}});
+  if (axes.empty()) axes.push_back({1, unit_strides});
 }
 
 bool prefers_terms(const RowTiling& tiling, int lead) {
+  const auto has_own_parameters = [](const Axis& axis) {
+    return axis.stride_bytes[operand::weight] != 0 || axis.stride_bytes[operand::bias] != 0;
+  };
+  if (std::ranges::any_of(tiling.lanes.axes, has_own_parameters)) return true;
   const Axis& term = tiling.terms.axes[0];
   const Axis& lane = tiling.lanes.axes[0];
   const bool terms_faster = pace(term, lead) <= pace(lane, lead);
@@ -64,7 +68,9 @@ void choose_blocks(RowTiling& tiling, const TileLimits& limits) {
     set_block(lanes, std::min({cells / terms.block, limits.long_run_bytes / size, max_block_lanes}));
   } else {
     set_block(terms, limits.transposing_bytes / size);
-    set_block(lanes, std::min(2 * limits.staging_bytes / size / terms.block, max_block_lanes));
+    // Four lanes are four streams from memory.
+    const Index least = terms.block * size <= 2 * limits.staging_bytes ? 4 : 1;
+    set_block(lanes, std::clamp(2 * limits.staging_bytes / size / terms.block, least, max_block_lanes));
   }
 }
 
@@ -93,7 +99,8 @@ RowTiling plan_rows(const RowNest& nest, const TileLimits& limits, LaneOrder ord
   RowTiling tiling{nest.origin, nest.element_bytes, {nest.lanes}, {nest.terms}};
   const auto arrange_side = [&](Side& side, int k) {
     if (&side == &tiling.terms || order == LaneOrder::any) arrange(side.axes, k, tiling.origin);
-    merge(side.axes, nest.element_bytes);
+    const Index size = nest.element_bytes;
+    merge(side.axes, &side == &tiling.terms ? PerOperand{size, size, size, size} : PerOperand{size, size});
   };
   arrange_side(tiling.lanes, nest.lead);
   arrange_side(tiling.terms, nest.lead);

@@ -16,6 +16,7 @@ inline constexpr int weight = 2;
 inline constexpr int bias = 3;
 }  // namespace operand
 
+/// A weight or bias that differs between lanes must be contiguous along the terms.
 struct RowNest {
   std::array<std::byte*, max_operands> origin{};  ///< Null for an operand that is absent.
   Index element_bytes = 0;

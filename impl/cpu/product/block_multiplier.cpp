@@ -27,7 +27,7 @@ ProductMethod::ProductMethod(const plan::Product& product, const Options& option
 
   dots =
       few && kernels.dots != nullptr && product.b.row_bytes == size && product.k >= 4 * kernels.vector_lanes;
-  Index most_depth = dots ? tuning.product_depth * kernels.vector_lanes : tuning.product_depth;
+  Index most_depth = dots ? 64 * tuning.product_depth : tuning.product_depth;
   if (!dots && few && b_in_rows && product.n * size > tuning.tiles.long_run_bytes) {
     // Few rows of b at a time are read as streams. The slices' own sum must not get too long either.
     most_depth =

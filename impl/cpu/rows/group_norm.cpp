@@ -5,6 +5,7 @@
 #include "stridecheck/impl/cpu/families.hpp"
 #include "stridecheck/impl/cpu/parallel.hpp"
 #include "stridecheck/impl/cpu/rows/row_engine.hpp"
+#include "stridecheck/impl/plan/boxes.hpp"
 
 namespace stridecheck::cpu {
 namespace {
@@ -175,8 +176,39 @@ class GroupNorm {
   bool stream_;
 };
 
+/// Where channels are short and each group is one run, a lane for each channel would cost more than
+/// its elements. Then a group is a lane, with the weight and bias spread out to one for each element.
+bool run_as_whole_groups(const Call& call, const Options& options) {
+  const View& x = call.inputs.front();
+  const Index size = x.element_bytes();
+  const Index groups = call.attributes.groups;
+  const Index sample = x.count() / x.shape[0];
+  const Index space = sample / x.shape[1];
+  const plan::TileLimits& limits = options.tuning.tiles;
+  if (space * size >= limits.long_run_bytes || sample * size > 2 * limits.transposing_bytes) return false;
+  const Dims shape{x.shape[0], groups, sample / groups};
+  const std::optional<View> from = plan::view_as(x, shape);
+  const std::optional<View> to = plan::view_as(call.out, shape);
+  if (!from || !to || from->strides[2] != 1 || to->strides[2] != 1) return false;
+
+  Scratch scratch;
+  const auto spread = [&](std::string_view name) {
+    const View* given = call.find_input(name);
+    if (given == nullptr) return View{nullptr, x.dtype, shape, {0, 0, 0}};
+    const View dense = dense_view(scratch.take(sample * size), x.dtype, {x.shape[1], space});
+    copy(dense, {given->data, x.dtype, dense.shape, {given->strides[0], 0}}, on_one_thread(options),
+         Stores::cached);
+    return View{dense.data, x.dtype, shape, {0, shape[2], 1}};
+  };
+  const plan::LoopNest all = plan::nest_of(std::array{*to, *from, spread("weight"), spread("bias")});
+  normalise(call, {all.origin, size, {all.axes[1], all.axes[2]}, {all.axes[0]}}, options);
+  return true;
+}
+
 }  // namespace
 
-void group_norm(const Call& call, const Options& options) { GroupNorm(call, options).run(); }
+void group_norm(const Call& call, const Options& options) {
+  if (!run_as_whole_groups(call, options)) GroupNorm(call, options).run();
+}
 
 }  // namespace stridecheck::cpu

@@ -4,11 +4,11 @@
 
 namespace stridecheck::cpu {
 
-void normalise(const Call& call, const Options& options) {
-  const plan::RowTiling tiling = plan::plan_rows(plan::row_nest_of(call), options.tuning.tiles);
+void normalise(const Call& call, const plan::RowNest& nest, const Options& options) {
+  const plan::RowTiling tiling = plan::plan_rows(nest, options.tuning.tiles);
   const OpId op = call.op->id;
   const auto terms = static_cast<double>(plan::volume(tiling.terms.axes));
-  const EpsOn eps_on = op == OpId::layer_norm ? call.attributes.eps_on : EpsOn::variance;
+  const EpsOn eps_on = call.op->has(attribute::eps_on) ? call.attributes.eps_on : EpsOn::variance;
   RowJob job{tiling, call.dtype(), Statistic::exponentials, options, streams_result(call, options)};
   if (op != OpId::softmax) job.statistic = op == OpId::rms_norm ? Statistic::squares : Statistic::moments;
 

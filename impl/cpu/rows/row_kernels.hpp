@@ -15,6 +15,8 @@ struct RowTile {
   bool along_terms = true;            ///< A grid row is one lane. Otherwise it is one term of every lane.
   const std::byte* weight = nullptr;  ///< Null, or one for each term, as is the bias.
   const std::byte* bias = nullptr;
+  Offsets weight_rows = {};  ///< Along terms, each lane may have a weight and a bias of its own.
+  Offsets bias_rows = {};
   Index ahead_bytes = 0;  ///< From an element of x to one that will be wanted soon.
   bool stream = false;
 };

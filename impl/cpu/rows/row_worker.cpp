@@ -62,7 +62,7 @@ RowTile RowWorker::input_tile() {
 
 const std::byte* RowWorker::parameter(int k) {
   if (job_.tiling.origin[k] == nullptr) return nullptr;
-  const Grid source{job_.tiling.origin[k] + terms_.start(k), {}, terms_.offsets(k)};
+  const Grid source{job_.tiling.origin[k] + lanes_.start(k) + terms_.start(k), {}, terms_.offsets(k)};
   if (source.columns.has_step(size_)) return source.base;
   Stage& stage = stages_[k];
   if (stage.blocks[1] != terms_.block()) movers_.move(stage.grid, source, {1, terms_.size(), size_});
@@ -81,6 +81,8 @@ void RowWorker::write_tile(Kernel kernel) {
   if (job_.next_job_bytes != 0 && tile.ahead_bytes != 0) tile.ahead_bytes = job_.next_job_bytes;
   tile.weight = parameter(operand::weight);
   tile.bias = parameter(operand::bias);
+  tile.weight_rows = lanes_.offsets(operand::weight);
+  tile.bias_rows = lanes_.offsets(operand::bias);
   kernel(tile);
   if (direct) return;
   // The movers transpose toward contiguous rows, so the sides change places if out's are its columns.

@@ -123,7 +123,8 @@ struct Along {
       const V factor = splat<V>(scales.factor[lane]);
       const V offset = splat<V>(scales.offset[lane]);
       map_run(Stored(), tile.out.row(lane), tile.columns, tile.stream, x + tile.ahead_bytes,
-              [=, weight = tile.weight, bias = tile.bias](auto at) HWY_ATTR {
+              [=, weight = tile.weight + tile.weight_rows[lane],
+               bias = tile.bias + tile.bias_rows[lane]](auto at) HWY_ATTR {
                 V y = hn::MulAdd(at.read(Stored(), x) - centre, factor, offset);
                 if (weight != nullptr) y = y * at.read(Stored(), weight);
                 return bias != nullptr ? y + at.read(Stored(), bias) : y;

@@ -46,7 +46,7 @@ struct Relu : Functor<OpId::relu> {
   }
   template <class T>
   static HWY_INLINE Wrapping<T> of(Wrapping<T> x) {
-    return Wrapping<T>::zip(x, {}, [](T a, T b) HWY_ATTR { return a > b ? a : b; });
+    return Wrapping<T>::zip(x, Wrapping<T>::all(0), [](T a, T b) HWY_ATTR { return a > b ? a : b; });
   }
 };
 

@@ -1,4 +1,4 @@
-// Vectors of integers that wrap. Highway lacks integer division and some products, so these are
+// Vectors of integers that wrap. Highway lacks integer division and products of bytes, so those are
 // short loops of fixed length, which the compiler vectorises for each instruction set.
 #if defined(STRIDECHECK_INTEGERS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef STRIDECHECK_INTEGERS_INL
@@ -18,17 +18,25 @@ using IntegerOf = hwy::SignedFromSize<bytes_of(Type)>;
 
 template <class T>
 struct Wrapping {
-  static constexpr std::size_t size = hn::MaxLanes(hn::ScalableTag<T>());
+  using D = hn::ScalableTag<std::make_unsigned_t<T>>;
+  static constexpr std::size_t size = hn::MaxLanes(D());
   /// Not narrower than int, or it would be promoted to a signed type and could overflow.
   using Unsigned = std::common_type_t<std::make_unsigned_t<T>, unsigned>;
 
   template <class Function>
   static HWY_INLINE Wrapping zip(const Wrapping& a, const Wrapping& b, Function function) {
-    Wrapping result;
-    for (std::size_t i = 0; i < size; ++i) result.lanes[i] = static_cast<T>(function(a.lanes[i], b.lanes[i]));
-    return result;
+    const hn::RebindToSigned<D> d;
+    std::array<T, size> left;
+    std::array<T, size> right;
+    hn::StoreU(hn::BitCast(d, a.bits), d, left.data());
+    hn::StoreU(hn::BitCast(d, b.bits), d, right.data());
+    for (std::size_t i = 0; i < size; ++i) left[i] = static_cast<T>(function(left[i], right[i]));
+    return {hn::BitCast(D(), hn::LoadU(d, left.data()))};
   }
 
+  static HWY_INLINE Wrapping all(T value) {
+    return {hn::Set(D(), static_cast<std::make_unsigned_t<T>>(value))};
+  }
   static HWY_INLINE Unsigned raw(T value) { return static_cast<std::make_unsigned_t<T>>(value); }
 
   /// Through a float type that holds the operands exactly, where there is one, since that vectorises.
@@ -40,26 +48,26 @@ struct Wrapping {
     return static_cast<T>((quotient & ~special) | (static_cast<T>(raw(a) * raw(b)) & special));
   }
 
-  HWY_INLINE Wrapping operator+(const Wrapping& other) const {
-    return zip(*this, other, [](T a, T b) HWY_ATTR { return raw(a) + raw(b); });
-  }
-  HWY_INLINE Wrapping operator-(const Wrapping& other) const {
-    return zip(*this, other, [](T a, T b) HWY_ATTR { return raw(a) - raw(b); });
-  }
+  HWY_INLINE Wrapping operator+(const Wrapping& other) const { return {bits + other.bits}; }
+  HWY_INLINE Wrapping operator-(const Wrapping& other) const { return {bits - other.bits}; }
   HWY_INLINE Wrapping operator*(const Wrapping& other) const {
-    return zip(*this, other, [](T a, T b) HWY_ATTR { return raw(a) * raw(b); });
+    if constexpr (sizeof(T) == 1) {
+      return zip(*this, other, [](T a, T b) HWY_ATTR { return raw(a) * raw(b); });
+    } else {
+      return {bits * other.bits};
+    }
   }
   HWY_INLINE Wrapping operator/(const Wrapping& other) const {
     return zip(*this, other, [](T a, T b) HWY_ATTR { return divide(a, b); });
   }
 
-  std::array<T, size> lanes;
+  hn::Vec<D> bits;
 };
 
 // Under Highway's names, so that one functor serves floats and integers.
 template <class T>
 HWY_INLINE Wrapping<T> Neg(const Wrapping<T>& x) {
-  return Wrapping<T>{} - x;
+  return Wrapping<T>::all(0) - x;
 }
 template <class T>
 HWY_INLINE Wrapping<T> MulAdd(const Wrapping<T>& a, const Wrapping<T>& b, const Wrapping<T>& c) {
@@ -76,16 +84,11 @@ struct Integers {
   using V = Wrapping<T>;
   static constexpr Index lanes = V::size;
   static constexpr Index element_bytes = sizeof(T);
-  static constexpr Index vector_bytes = sizeof(V);
+  static constexpr Index vector_bytes = lanes * element_bytes;
 
-  static HWY_INLINE V read(const std::byte* from) {
-    V v;
-    store(load(hn::ScalableTag<T>(), from), hn::ScalableTag<T>(), reinterpret_cast<std::byte*>(&v));
-    return v;
-  }
-
+  static HWY_INLINE V read(const std::byte* from) { return {load(typename V::D(), from)}; }
   static HWY_INLINE void write(const V& v, std::byte* to, bool stream = false) {
-    store(hn::LoadU(hn::ScalableTag<T>(), v.lanes.data()), hn::ScalableTag<T>(), to, stream);
+    store(v.bits, typename V::D(), to, stream);
   }
 };
 
@@ -98,9 +101,7 @@ HWY_INLINE typename VectorsOf<Type>::V scalar_vector(const Scalar& scalar) {
   if constexpr (is_float(Type)) {
     return splat<V>(scalar.real());
   } else {
-    V v;
-    v.lanes.fill(static_cast<IntegerOf<Type>>(scalar.integer()));
-    return v;
+    return V::all(static_cast<IntegerOf<Type>>(scalar.integer()));
   }
 }
 

@@ -24,7 +24,7 @@ HWY_INLINE auto broadcast(const std::byte* element) {
   if constexpr (is_float(Type)) {
     return hn::Set(typename Floats<Type>::D(), value);
   } else {
-    return scalar_vector<Type>(value);
+    return Integers<Type>::V::all(value);
   }
 }
 
@@ -118,10 +118,8 @@ void multiply_panels(const ProductBlock& block) {
   }
 }
 
-constexpr int dot_columns = 3;
-
-/// Dot products of `Rows` rows of a with three columns of b, of which `columns` are real.
-template <DType Type, int Rows>
+/// Dot products of `Rows` rows of a with `Columns` columns of b, of which `columns` are real.
+template <DType Type, int Rows, int Columns = 3>
 void dot_products(const ProductBlock& block, Index row, Index column, Index columns) {
   using Stored = Floats<Type>;
   using Wide = Floats<compute_type(Type)>;
@@ -129,24 +127,24 @@ void dot_products(const ProductBlock& block, Index row, Index column, Index colu
   using V = typename Wide::V;
   const std::byte* a = block.a + row * block.a_row_bytes;
   const Index a_row_bytes = block.a_row_bytes;
-  std::array<const std::byte*, dot_columns> b;
-  for (Index j = 0; j < dot_columns; ++j) {
+  std::array<const std::byte*, Columns> b;
+  for (Index j = 0; j < Columns; ++j) {
     b[j] = block.b + (column + std::min(j, columns - 1)) * block.b_panel_bytes;
   }
-  std::array<V, std::size_t{Rows} * dot_columns> sums;
+  std::array<V, std::size_t{Rows} * Columns> sums;
 #pragma GCC unroll 12
   for (V& sum : sums) sum = splat<V>(0);
 
   const auto step = [&](auto at, auto keep) HWY_ATTR {
-    std::array<V, dot_columns> right;
-#pragma GCC unroll 3
-    for (int j = 0; j < dot_columns; ++j) right[j] = keep(at.read(Stored(), b[j]));
+    std::array<V, Columns> right;
+#pragma GCC unroll 8
+    for (int j = 0; j < Columns; ++j) right[j] = keep(at.read(Stored(), b[j]));
 #pragma GCC unroll 4
     for (int i = 0; i < Rows; ++i) {
       const V left = keep(at.read(Wide(), a + i * a_row_bytes));
-#pragma GCC unroll 3
-      for (int j = 0; j < dot_columns; ++j) {
-        sums[i * dot_columns + j] = hn::MulAdd(left, right[j], sums[i * dot_columns + j]);
+#pragma GCC unroll 8
+      for (int j = 0; j < Columns; ++j) {
+        sums[i * Columns + j] = hn::MulAdd(left, right[j], sums[i * Columns + j]);
       }
     }
   };
@@ -158,7 +156,7 @@ void dot_products(const ProductBlock& block, Index row, Index column, Index colu
     step(edge, [&](V v) HWY_ATTR { return hn::IfThenElseZero(edge.fresh(typename Wide::D(), depth), v); });
   }
 
-  std::array<T, std::size_t{Rows} * dot_columns> dots;
+  std::array<T, std::size_t{Rows} * Columns> dots;
 #pragma GCC unroll 12
   for (std::size_t i = 0; i < dots.size(); ++i) {
     dots[i] = static_cast<T>(block.alpha.real()) * sum_of_lanes(sums[i]);
@@ -168,7 +166,7 @@ void dot_products(const ProductBlock& block, Index row, Index column, Index colu
       std::byte* target = block.c + (row + i) * block.c_row_bytes + (column + j) * Wide::element_bytes;
       T before = 0;
       if (block.beta.real() != 0) std::memcpy(&before, target, sizeof before);
-      const T result = dots[i * dot_columns + j] + static_cast<T>(block.beta.real()) * before;
+      const T result = dots[i * Columns + j] + static_cast<T>(block.beta.real()) * before;
       std::memcpy(target, &result, sizeof result);
     }
   }
@@ -178,10 +176,30 @@ template <DType Type>
 void multiply_dots(const ProductBlock& block) {
   constexpr std::array by_rows{dot_products<Type, 1>, dot_products<Type, 2>, dot_products<Type, 3>,
                                dot_products<Type, 4>};
-  for (Index column = 0; column < block.n; column += dot_columns) {
-    for (Index row = 0; row < block.m; row += std::ssize(by_rows)) {
-      by_rows[std::min(block.m - row, std::ssize(by_rows)) - 1](
-          block, row, column, std::min<Index>(block.n - column, dot_columns));
+  // Each lane adds at most this many terms in a row, which bounds the error.
+  constexpr Index piece = 256 * Floats<Type>::lanes;
+  constexpr Scalar one = 1;
+  for (Index column = 0, columns = 0; column < block.n; column += columns) {
+    // One row is bound by memory, which more streams keep busier.
+    columns = block.m == 1 && column + 8 <= block.n ? 8 : std::min<Index>(block.n - column, 3);
+    for (Index done = 0; done < block.k; done += piece) {
+      const ProductBlock part{block.c,
+                              block.c_row_bytes,
+                              block.a + done * bytes_of(compute_type(Type)),
+                              block.a_row_bytes,
+                              block.b + done * bytes_of(Type),
+                              block.b_row_bytes,
+                              block.b_panel_bytes,
+                              block.m,
+                              block.n,
+                              std::min(piece, block.k - done),
+                              block.alpha,
+                              done == 0 ? block.beta : one};
+      for (Index row = 0; row < block.m; row += std::ssize(by_rows)) {
+        const auto kernel = columns == 8 ? dot_products<Type, 1, 8>
+                                         : by_rows[std::min(block.m - row, std::ssize(by_rows)) - 1];
+        kernel(part, row, column, columns);
+      }
     }
   }
 }
