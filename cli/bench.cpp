@@ -43,10 +43,10 @@ std::string time_text(double seconds) {
   return seconds < 1e-3 ? fmt::format("{:7.2f} us", seconds * 1e6) : fmt::format("{:7.2f} ms", seconds * 1e3);
 }
 
-void print_timing(const Backend& backend, const std::string& line, const perf::Measurement& measurement,
-                  const Timing& timing) {
+void print_timing(const Backend& backend, int threads, const std::string& line,
+                  const perf::Measurement& measurement, const Timing& timing) {
   if (is_failure(timing.outcome.verdict, false)) {
-    fmt::print("{}", describe(backend.name(), line, timing.outcome));
+    fmt::print("{}", describe({backend.name(), threads}, line, timing.outcome));
     return;
   }
   if (timing.outcome.detail == conformance::lacks_op) return;
@@ -130,7 +130,7 @@ Exit bench(const Arguments& arguments) {
           perf::measure(line.steps, backends, {arguments.threads, arguments.rounds});
       json.add(workload.name, line.text, measurement);
       for (std::size_t i = 0; i < backends.size(); ++i) {
-        print_timing(backends[i], line.text, measurement, measurement.backends[i]);
+        print_timing(backends[i], arguments.threads, line.text, measurement, measurement.backends[i]);
         tallies[i].add(measurement.backends[i].outcome);
       }
       ratios.add(measurement.backends.front().ratio_to_best_peer);

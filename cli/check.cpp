@@ -83,7 +83,7 @@ class Progress {
   Clock::time_point last_ = Clock::now();
 };
 
-void print_results(const Backend& backend, const Results& results, bool strict) {
+void print_results(const Backend& backend, const Results& results, const Arguments& arguments) {
   std::vector<conformance::Finding> findings = results.findings();
   std::ranges::stable_sort(findings, std::greater{},
                            [](const auto& finding) { return finding.outcome.verdict; });
@@ -94,14 +94,15 @@ void print_results(const Backend& backend, const Results& results, bool strict) 
         ++seen[{finding.job.op, finding.job.dtype}] > findings_shown_per_op) {
       continue;
     }
-    fmt::print("{}", describe(backend.name(), finding.job.line, finding.outcome));
+    fmt::print("{}", describe({backend.name(), arguments.threads}, finding.job.line, finding.outcome));
     --hidden;
   }
   if (hidden > 0) fmt::print("... and {} more of the same ops and dtypes\n", hidden);
 
   const Tally& total = results.total();
   const char* word = total.evidence() == 0 ? "NOTHING WAS CHECKED" : "ok";
-  fmt::print("{}: {}: {}\n", title_of(backend), total.failures(strict) > 0 ? "FAILED" : word, summary(total));
+  fmt::print("{}: {}: {}\n", title_of(backend), total.failures(arguments.strict) > 0 ? "FAILED" : word,
+             summary(total));
   for (const auto& [reason, count] : results.unsupported_reasons()) {
     fmt::print("  {} unsupported: {}\n", count, reason);
   }
@@ -125,7 +126,7 @@ Exit check(const Arguments& arguments) {
     options.progress = [&](double share, const Tally& tally) { progress.show(share, tally); };
     all.push_back(conformance::check(backend, source, options));
     progress.clear();
-    print_results(backend, all.back(), arguments.strict);
+    print_results(backend, all.back(), arguments);
     verdicts.add(all.back().total());
   }
   json.write(check_json(arguments, backends, all));

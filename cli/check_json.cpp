@@ -19,7 +19,7 @@ Json with_tally(Json entry, const conformance::Tally& tally) {
   return entry;
 }
 
-Json backend_json(const Backend& backend, const conformance::Results& results) {
+Json backend_json(const Backend& backend, const conformance::Results& results, int threads) {
   Json entry = with_tally({{"name", backend.name()},
                            {"description", backend.description()},
                            {"emulated", backend.declares(SC_EMULATED)}},
@@ -35,11 +35,12 @@ Json backend_json(const Backend& backend, const conformance::Results& results) {
     entry["classes"].push_back(with_tally({{"class", purpose}}, tally));
   }
   for (const conformance::Finding& finding : results.findings()) {
-    entry["findings"].push_back({{"case", finding.job.line},
-                                 {"class", finding.job.purpose},
-                                 {"verdict", name_of(finding.outcome.verdict)},
-                                 {"detail", finding.outcome.detail},
-                                 {"replay", conformance::replay_command(backend.name(), finding.job.line)}});
+    entry["findings"].push_back(
+        {{"case", finding.job.line},
+         {"class", finding.job.purpose},
+         {"verdict", name_of(finding.outcome.verdict)},
+         {"detail", finding.outcome.detail},
+         {"replay", conformance::replay_command({backend.name(), threads}, finding.job.line)}});
   }
   entry["unsupported_reasons"] = results.unsupported_reasons();
   return entry;
@@ -52,7 +53,7 @@ std::string check_json(const Arguments& arguments, std::span<const Backend> back
   Json document{{"format", "stridecheck-check"}, {"format_version", 1},          {"seed", arguments.seed},
                 {"strict", arguments.strict},    {"threads", arguments.threads}, {"backends", Json::array()}};
   for (std::size_t i = 0; i < backends.size(); ++i) {
-    document["backends"].push_back(backend_json(backends[i], results[i]));
+    document["backends"].push_back(backend_json(backends[i], results[i], arguments.threads));
   }
   return document.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }

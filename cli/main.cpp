@@ -1,5 +1,3 @@
-#include <sched.h>
-
 #include <CLI/CLI.hpp>
 #include <charconv>
 
@@ -7,11 +5,6 @@
 
 namespace stridecheck::cli {
 namespace {
-
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 /// CLI11 would read 010 as octal, and wrap or clamp a number that does not fit.
 template <class Target, class Number>
@@ -49,7 +42,9 @@ void add_case_options(CLI::App& command, Arguments& arguments, const std::string
   add_repeated(command, "--backend", arguments.backends,
                "A built-in name or a plugin's path (default: " + default_backends + ")");
   add_repeated(command, "--op", arguments.ops, "Only this op");
+  command.get_option("--op")->delimiter(',');
   add_repeated(command, "--dtype", arguments.dtypes, "Only this dtype");
+  command.get_option("--dtype")->delimiter(',');
   add_repeated(command, "--cases", arguments.case_files, "Take the cases from this file");
   command.add_option("--json", arguments.json, "Write the results to this file");
 }
@@ -71,7 +66,7 @@ void add_check_options(CLI::App& command, Arguments& arguments) {
 
 Exit run(int argc, char** argv) {
   Arguments arguments;
-  arguments.jobs = arguments.threads = usable_cores();
+  arguments.jobs = arguments.threads = conformance::usable_cores();
   Exit status = Exit::passed;
   CLI::App app(
       "Checks tensor kernels on every memory layout, and measures them against peers and the machine.",

@@ -27,7 +27,7 @@ Exit replay(const Arguments& arguments) {
     conformance::Worker worker(backend, {arguments.threads, arguments.timeout_seconds});
     const conformance::Outcome outcome = worker.judge(line.text);
     if (backends.size() > 1 || backend.declares(SC_EMULATED)) fmt::print("{}: ", title_of(backend));
-    fmt::print("{}", describe(backend.name(), line.text, outcome));
+    fmt::print("{}", describe({backend.name(), arguments.threads}, line.text, outcome));
     conformance::Tally tally;
     tally.add(outcome);
     if (tally.uninformative > 0) {

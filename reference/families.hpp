@@ -5,6 +5,9 @@
 
 namespace stridecheck::reference {
 
+/// Columns of a product that are read once and then used for every row.
+inline constexpr Index columns_at_once = 64;
+
 void evaluate_elementwise(const Call& call, Rules rules, Sink sink, Part part);
 void evaluate_layout(const Call& call, Sink sink, Part part);
 void evaluate_rows(const Call& call, Rules rules, Sink sink, Part part);

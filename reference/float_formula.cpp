@@ -64,6 +64,7 @@ Expected rounded_once(OpId outer, OpId inner, DType dtype, Elements<double> in, 
 void admit_outer(Expected& expected, OpId outer, DType dtype, double out, const Expected& inner,
                  Rules rules) {
   const DType compute = compute_type(dtype);
+  const double largest = std::numeric_limits<double>::max();
   Range operands;
   const auto admit = [&](double operand) {
     admit_binary(expected, outer, compute, out, operand, rules);
@@ -72,7 +73,6 @@ void admit_outer(Expected& expected, OpId outer, DType dtype, double out, const 
     operands.cover({operand, operand});
   };
   const auto admit_with_roundings = [&](double operand) {
-    const double largest = std::numeric_limits<double>::max();
     admit(std::clamp(operand, -largest, largest));
     admit(round_to(compute, operand));
     if (is_half(dtype) && !rules.canonical()) admit(round_to(dtype, operand));
@@ -82,6 +82,11 @@ void admit_outer(Expected& expected, OpId outer, DType dtype, double out, const 
     admit_with_roundings(inner.sound.high);
     if (outer == OpId::div && operands.holds(0) && operands.low != operands.high) {
       expected.may_be_anything = true;
+    }
+    // Where only one end of the range overflows, every finite result on the way there is possible.
+    if (inner.sound.low < inner.sound.high && !expected.sound.empty() && dtype == DType::f64) {
+      if (expected.may_be_plus_infinity) expected.admit(largest);
+      if (expected.may_be_minus_infinity) expected.admit(-largest);
     }
     // An infinite `out` times an inner result that may be zero.
     if (outer == OpId::mul && operands.holds(0)) admit(0);

@@ -8,9 +8,6 @@
 namespace stridecheck::reference {
 namespace {
 
-/// Columns that are read once and then used for every row.
-constexpr Index columns_at_once = 64;
-
 /// A row of the left operand, or a column of the right one.
 struct Line {
   std::vector<Bits> bits;
@@ -21,6 +18,8 @@ struct Line {
   void read(const View& view, Dims index, int axis) {
     bits.clear();
     values.clear();
+    values.reserve(is_float(view.dtype) ? view.shape[axis] : 0);
+    bits.reserve(is_float(view.dtype) ? 0 : view.shape[axis]);
     whole = true;
     magnitude = 0;
     for (index[axis] = 0; index[axis] < view.shape[axis]; ++index[axis]) {

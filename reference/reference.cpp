@@ -2,9 +2,10 @@
 
 #include <vector>
 
+#include "stridecheck/core/row_axes.hpp"
 #include "stridecheck/core/validate.hpp"
 #include "stridecheck/reference/families.hpp"
-#include "stridecheck/reference/indexing.hpp"
+#include "stridecheck/reference/operand_views.hpp"
 
 namespace stridecheck::reference {
 
@@ -19,6 +20,19 @@ void evaluate(const Call& call, Rules rules, Sink sink, Part part) {
   } else {
     evaluate_layout(call, sink, part);
   }
+}
+
+double working_bytes(const Call& call) {
+  if (!accumulates(*call.op) || call.out.count() == 0) return 0;
+  const View& x = call.inputs.front();
+  if (call.op->family() == Family::product) {
+    const Index columns = std::min(ProductViews(call).b.shape.back(), columns_at_once);
+    return static_cast<double>(x.shape.back()) * static_cast<double>(columns + 1) * sizeof(double);
+  }
+  // A row as doubles, and softmax's powers.
+  const auto length = static_cast<double>(volume(RowShapes(*call.op, call.attributes, x.shape).extent));
+  return length *
+         static_cast<double>(sizeof(double) + (call.op->id == OpId::softmax ? sizeof(long double) : 0));
 }
 
 void run(const Call& call) {

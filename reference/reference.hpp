@@ -24,6 +24,9 @@ struct Part {
 /// For a valid call. It writes nothing, so `out` may overlap anything.
 void evaluate(const Call& call, Rules rules, Sink sink, Part part = {});
 
+/// The memory that one evaluate() takes.
+double working_bytes(const Call& call);
+
 /// Validates the call and writes stridecheck's own answer to `out`.
 void run(const Call& call);
 

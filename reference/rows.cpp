@@ -48,6 +48,7 @@ void evaluate_rows(const Call& call, Rules rules, Sink sink, Part part) {
       return;
     }
     values.clear();
+    values.reserve(views.x.count());
     for_each_index(views.x.shape, {},
                    [&](Index, const Dims& index) { values.push_back(float_at(views.x, index)); });
     const Row row{values, call.dtype(), rules};

@@ -9,6 +9,7 @@ namespace {
 template <class Wide>
 void finite_softmax(const Row& x, double top, RowSink sink) {
   std::vector<Wide> powers;
+  powers.reserve(x.values.size());
   for (const Wide value : x.values) powers.push_back(std::exp(value - top));
   const Wide total = sum_of<Wide>(x.size(), [&](Index i) { return powers[i]; });
 

@@ -4,6 +4,7 @@
 
 #include "stridecheck/conformance/judge/placement.hpp"
 #include "stridecheck/core/work.hpp"
+#include "stridecheck/reference/reference.hpp"
 
 namespace stridecheck::conformance {
 namespace {
@@ -23,18 +24,19 @@ Index read_free_memory() {
   return bytes;
 }
 
-/// The operands twice, as given and as the kernel left them; and the results of a few backends.
+/// The operands twice, as given and as the kernel left them; the results of a few backends; and the
+/// reference's rows.
 Index bytes_needed(const Case& steps) {
   const Placement placement(steps, Spacing::wide);
   Index bytes = 0;
   for (const ByteRange& window : placement.windows()) bytes += 2 * window.size();
-  Index result = 0;
+  double most = 0;
   for (const Step& step : steps) {
-    for (const Operand& out : step.outputs) {
-      result = std::max(result, volume(out.shape) * bytes_of(out.dtype));
-    }
+    const BoundCall call(step);
+    most = std::max(most,
+                    3 * static_cast<double>(stored_bytes(call->out)) + 2 * reference::working_bytes(*call));
   }
-  return bytes + 3 * result;
+  return bytes + static_cast<Index>(std::min(most, static_cast<double>(max_size)));
 }
 
 Index check(const Case& steps) {

@@ -1,5 +1,7 @@
 #include "stridecheck/conformance/run/results.hpp"
 
+#include <sched.h>
+
 #include <numeric>
 
 namespace stridecheck::conformance {
@@ -53,11 +55,19 @@ std::vector<Finding> Results::findings() const {
   return all;
 }
 
-std::string replay_command(const std::string& backend, const std::string& line) {
-  return fmt::format("stridecheck replay --backend {} {}", shell_word(backend), shell_word(line));
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-std::string describe(const std::string& backend, const std::string& line, const Outcome& outcome) {
+std::string replay_command(const Target& target, const std::string& line) {
+  const std::string threads =
+      target.threads == usable_cores() ? "" : fmt::format(" --threads {}", target.threads);
+  return fmt::format("stridecheck replay --backend {}{} {}", shell_word(target.backend), threads,
+                     shell_word(line));
+}
+
+std::string describe(const Target& target, const std::string& line, const Outcome& outcome) {
   std::string text;
   for (const char c : name_of(outcome.verdict)) text += static_cast<char>(c - 'a' + 'A');
   text += "  " + line + '\n';
@@ -66,7 +76,7 @@ std::string describe(const std::string& backend, const std::string& line, const 
     for (const char c : outcome.detail) text += c == '\n' ? std::string("\n  ") : std::string(1, c);
     text += '\n';
   }
-  if (is_failure(outcome.verdict, true)) text += "  " + replay_command(backend, line) + '\n';
+  if (is_failure(outcome.verdict, true)) text += "  " + replay_command(target, line) + '\n';
   return text;
 }
 

@@ -49,10 +49,19 @@ class Results {
   std::map<std::tuple<OpId, DType, int>, std::map<Index, Finding>> findings_;
 };
 
-/// A shell command that runs the case again.
-std::string replay_command(const std::string& backend, const std::string& line);
+/// What a case was run on.
+struct Target {
+  std::string backend;
+  int threads;
+};
+
+/// The default number of threads and of jobs.
+int usable_cores();
+
+/// A shell command that runs the case again in the same way.
+std::string replay_command(const Target& target, const std::string& line);
 
 /// The verdict and the case, then what went wrong and how to replay it, each line ending in a newline.
-std::string describe(const std::string& backend, const std::string& line, const Outcome& outcome);
+std::string describe(const Target& target, const std::string& line, const Outcome& outcome);
 
 }  // namespace stridecheck::conformance

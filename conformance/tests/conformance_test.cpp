@@ -13,13 +13,13 @@ struct Subject {
   bool ours;
 };
 
-/// Eigen 3.4's own faults, which docs/peers.md shows without stridecheck. They need extreme inputs.
+/// A peer's own arithmetic has faults on extreme values, which vary with its version and the CPU.
+/// docs/peers.md shows some. They are printed, and say nothing of our adapter.
 bool is_known_peer_fault(const Subject& subject, const Finding& finding) {
   const Step step = parse_case(finding.job.line).steps.back();
   const bool extreme = step.data == Data::special || step.data == Data::range || step.data == Data::every;
-  const bool faulty = step.op->id == OpId::exp || (step.op->id == OpId::sqrt && step.dtype == DType::f32);
-  return subject.backend.starts_with("eigen") && finding.outcome.verdict == Verdict::wrong && faulty &&
-         extreme;
+  const bool computes = is_elementwise(*step.op) && step.op->flops > 0;
+  return !subject.ours && finding.outcome.verdict == Verdict::wrong && computes && extreme;
 }
 
 class Conformance : public testing::Test {
@@ -31,15 +31,18 @@ class Conformance : public testing::Test {
     const CaseSource source =
         CaseSource::generated({{&op_}}, seed, number_from_environment("STRIDECHECK_COUNT"));
     Index shown = 0;
-    const Results results = check(Backend(subject_.backend), source,
-                                  {.worker = {subject_.threads}, .found = [&](const Finding& finding) {
-                                     if (!is_failure(finding.outcome.verdict, subject_.ours) ||
-                                         is_known_peer_fault(subject_, finding) || ++shown > 10) {
-                                       return;
-                                     }
-                                     ADD_FAILURE()
-                                         << describe(subject_.backend, finding.job.line, finding.outcome);
-                                   }});
+    const auto report = [&](const Finding& finding) {
+      if (!is_failure(finding.outcome.verdict, subject_.ours)) return;
+      const std::string text =
+          describe({subject_.backend, subject_.threads}, finding.job.line, finding.outcome);
+      if (is_known_peer_fault(subject_, finding)) {
+        fmt::print("{}", text);
+      } else if (++shown <= 10) {
+        ADD_FAILURE() << text;
+      }
+    };
+    const Results results =
+        check(Backend(subject_.backend), source, {.worker = {subject_.threads}, .found = report});
     EXPECT_GT(results.total().count(Verdict::pass), 0);
     if (subject_.ours) {
       EXPECT_EQ(results.total().count(Verdict::unsupported), 0);

@@ -21,7 +21,7 @@ TEST_P(Honest, IsNeverWrong) {
       check(backend, CaseSource::generated(selection, seed, number_from_environment("STRIDECHECK_COUNT")));
   for (const Finding& finding : results.findings()) {
     EXPECT_EQ(finding.outcome.verdict, Verdict::imprecise)
-        << describe(backend.name(), finding.job.line, finding.outcome);
+        << describe({backend.name(), 1}, finding.job.line, finding.outcome);
   }
   EXPECT_GT(results.total().count(Verdict::pass), 10 * results.total().count(Verdict::imprecise));
 }

@@ -127,10 +127,11 @@ TEST(Placement, BacksOnlyThePagesOfAHugeStride) {
 }
 
 TEST(Feasibility, RefusesWhatCannotFit) {
-  for (const char* line : {"neg f32 x=[1000000,100000]", "neg f32 x=[100000000000000000]"}) {
-    EXPECT_THAT(
-        [&] { require_feasible(parse_case(line)); },
-        testing::ThrowsMessage<InputError>(testing::AllOf(HasSubstr("neg: "), HasSubstr("exceeds memory"))));
+  for (const char* line :
+       {"neg f32 x=[1000000,100000]", "neg f32 x=[100000000000000000]", "sum f32 x=[60000000000]:[0]"}) {
+    EXPECT_THAT([&] { require_feasible(parse_case(line)); },
+                testing::ThrowsMessage<InputError>(
+                    testing::AllOf(HasSubstr(" shape ["), HasSubstr("exceeds memory"))));
   }
 }
 

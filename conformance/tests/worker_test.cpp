@@ -69,8 +69,8 @@ TEST(Check, ReplaysRegressionsInEveryGeneratedRun) {
 }
 
 TEST(Results, ReplayCommandKeepsNamesAsText) {
-  EXPECT_EQ(replay_command("./a b'$(x).so", "neg f32 x=[2]"),
-            "stridecheck replay --backend './a b'\\''$(x).so' 'neg f32 x=[2]'");
+  EXPECT_EQ(replay_command({"./a b'$(x).so", 1000}, "neg f32 x=[2]"),
+            "stridecheck replay --backend './a b'\\''$(x).so' --threads 1000 'neg f32 x=[2]'");
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "stridecheck/impl/plan/aliasing.hpp"
 
 #include "stridecheck/core/overlap.hpp"
+#include "stridecheck/impl/plan/boxes.hpp"
 #include "stridecheck/impl/plan/loop_nest.hpp"
 
 namespace stridecheck::plan {
@@ -11,6 +12,9 @@ bool is_in_place(const Call& call, std::size_t input) {
   // These read a whole row before they write any of it.
   if (call.op->family() == Family::softmax || call.op->family() == Family::norm) {
     return input == 0 && same_elements(call.inputs.front(), call.out);
+  }
+  if (call.op->id == OpId::reshape) {
+    return same_elements(with_merged_axes(call.inputs.front()), with_merged_axes(call.out));
   }
   if (!is_elementwise(*call.op) && call.op->id != OpId::permute) return false;
   const LoopNest nest = nest_of(call);

@@ -80,6 +80,8 @@ TEST(Aliasing, OnlyAPartialOverlapNeedsACopy) {
   EXPECT_FALSE(overwritten("neg f32 x=[4,4]:[1,4] out=[4,4]:[1,4]"));
   EXPECT_FALSE(overwritten("add_mul f32 out=[1,4] a=[4] b=[]"));
   EXPECT_FALSE(overwritten("neg f32 x=[9]:[2] out=[9]:[2]+1"));
+  EXPECT_FALSE(overwritten("reshape f32 x=[4,6] shape=3,8"));
+  EXPECT_FALSE(overwritten("softmax f32 x=[4,6] axis=0"));
   EXPECT_TRUE(overwritten("neg f32 x=[4,4]:[1,4]"));
   EXPECT_TRUE(overwritten("neg f32 x=[9] out=[9]+8"));
   EXPECT_TRUE(overwritten("copy f32 x=[4] out=[4,4]"));
