@@ -137,7 +137,11 @@ class Product {
   Wide relaxation_error(const Terms<Wide>& terms) const {
     // TF32 keeps 10 bits of each factor, and may truncate.
     const Wide tf32 = rules_.tf32() && dtype_ == DType::f32 ? 0x1p-9 : 0;
-    const Wide scalars = rules_.narrows_scalars() && is_half(dtype_) ? format_of(dtype_).unit_roundoff() : 0;
+    const auto is_held = [&](const Scalar& scalar) {
+      return round_to(dtype_, scalar.real()) == scalar.real();
+    };
+    const bool narrowed = rules_.narrows_scalars() && is_half(dtype_) && !(is_held(alpha_) && is_held(beta_));
+    const Wide scalars = narrowed ? format_of(dtype_).unit_roundoff() : 0;
     return (tf32 + scalars) * terms.magnitude;
   }
 
