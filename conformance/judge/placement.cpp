@@ -11,6 +11,8 @@ namespace {
 
 constexpr Index margin_bytes = 256;
 constexpr Index least_gap_bytes = Index{64} << 10;
+/// A wild stride must fault in the same way on every run, and not land in whatever is mapped nearby.
+constexpr Index border_bytes = Index{4} << 30;
 constexpr Index most_address_bytes = Index{1} << 44;
 /// The kernel limits the number of mappings. Later storages of a long list get canaries alone, and
 /// an operand with more separate runs is backed whole.
@@ -83,6 +85,8 @@ void merge(std::vector<ByteRange>& ranges) {
 
 Placement::Placement(const Case& steps, Spacing spacing) : steps_(steps) {
   const Index page = sysconf(_SC_PAGESIZE);
+  const Index border = spacing == Spacing::wide ? border_bytes : page;
+  bytes_ = border;
   for (const Step& step : steps) element_zero_.emplace_back(step.operand_count());
   const std::vector<std::vector<Use>> storages = group_by_storage(steps);
   for (std::size_t number = 0; number < storages.size(); ++number) {
@@ -120,7 +124,7 @@ Placement::Placement(const Case& steps, Spacing spacing) : steps_(steps) {
       }
     }
   }
-  bytes_ = round_up(bytes_, page) + page;
+  bytes_ = round_up(bytes_, page) + border;
   merge(windows_);
   merge(around_outputs_);
 }

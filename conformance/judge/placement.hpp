@@ -16,7 +16,7 @@ struct ByteRange {
 
 /// How much unbacked space lies between storages.
 enum class Spacing : std::uint8_t {
-  wide,     ///< Enough to catch an index that wrapped at 32 bits.
+  wide,     ///< Enough to catch a wild stride, or an index that wrapped at 32 bits.
   compact,  ///< For a device, which must back all of it.
 };
 
