@@ -51,7 +51,7 @@ void set_block(Side& side, Index most) {
   side.block = even_part(volume(side.inner()), most, std::min(most, vector_run));
 }
 
-void choose_blocks(RowTiling& tiling, const TileLimits& limits) {
+void choose_blocks(RowTiling& tiling, bool only_reads, const TileLimits& limits) {
   const Index size = tiling.element_bytes;
   Side& lanes = tiling.lanes;
   Side& terms = tiling.terms;
@@ -68,9 +68,10 @@ void choose_blocks(RowTiling& tiling, const TileLimits& limits) {
     set_block(lanes, std::min({cells / terms.block, limits.long_run_bytes / size, max_block_lanes}));
   } else {
     set_block(terms, limits.transposing_bytes / size);
-    // Four lanes are four streams from memory.
+    // Four parts of a tile are four streams from memory. A tile that is also written stays in L1.
+    const Index bytes = only_reads ? limits.transposing_bytes / 2 : 2 * limits.staging_bytes;
     const Index least = terms.block * size <= 2 * limits.staging_bytes ? 4 : 1;
-    set_block(lanes, std::clamp(2 * limits.staging_bytes / size / terms.block, least, max_block_lanes));
+    set_block(lanes, std::clamp(bytes / size / terms.block, least, max_block_lanes));
   }
 }
 
@@ -108,7 +109,7 @@ RowTiling plan_rows(const RowNest& nest, const TileLimits& limits, LaneOrder ord
   // If x has to be transposed, this is the side along which it is contiguous.
   if (nest.lead != operand::x) arrange_side(tiling.along_terms ? tiling.lanes : tiling.terms, operand::x);
 
-  choose_blocks(tiling, limits);
+  choose_blocks(tiling, nest.lead == operand::x, limits);
   const Index block_bytes = tiling.lanes.block * volume(tiling.terms.axes) * nest.element_bytes;
   const Index worthwhile = std::min(tiling.terms.blocks(), divide_up(block_bytes, limits.transposing_bytes));
   tiling.segments = std::min(divide_up(wanted_tasks, tiling.lanes.blocks()), worthwhile);

@@ -78,17 +78,17 @@ struct Along {
 
   static void sum_lanes(const RowTile& tile, double* sums) {
     const Index length = tile.columns;
-    Index lane = 0;
-    for (; lane + 4 <= tile.rows && length >= 128; lane += 4) {
-      std::ranges::copy(
-          four_sums({tile.x.row(lane), tile.x.row(lane + 1), tile.x.row(lane + 2), tile.x.row(lane + 3)},
-                    length),
-          sums + lane);
+    // Lanes from four parts of the tile, so that each stream runs on from one row into the next.
+    const Index apart = length >= 128 ? tile.rows / 4 : 0;
+    for (Index lane = 0; lane < apart; ++lane) {
+      const auto row = [&](Index part) { return tile.x.row(lane + part * apart); };
+      const std::array<T, 4> four = four_sums({row(0), row(1), row(2), row(3)}, length);
+      for (Index part = 0; part < 4; ++part) sums[lane + part * apart] = four[part];
     }
     const Index quarter =
         length * Stored::element_bytes >= 16384 ? round_down(length / 4, 2 * Stored::lanes) : 0;
     const Index step = quarter * Stored::element_bytes;
-    for (; lane < tile.rows; ++lane) {
+    for (Index lane = 4 * apart; lane < tile.rows; ++lane) {
       const std::byte* x = tile.x.row(lane);
       sums[lane] = plain_sum(Stored(), x + 4 * step, length - 4 * quarter);
       if (quarter == 0) continue;
