@@ -16,8 +16,6 @@ using conformance::Verdict;
 
 /// Waking a pool and warming the caches are lost in a call this long.
 constexpr double long_call_seconds = 0.05;
-/// One short trial can misjudge which loop is fastest, so this many go on to the rounds.
-constexpr std::size_t limit_finalists = 2;
 
 struct Contender {
   std::function<void()> work;
@@ -121,14 +119,16 @@ class Contest {
     streams_ = streams_for(host_);
     if (streams_.empty()) return;
     wait_for_idle_threads();
-    std::vector<Contender> limits;
-    for (std::function<void()>& candidate : limit_candidates(streams_, options_.threads)) {
-      limits.push_back({.work = std::move(candidate), .timing = &timing});
-      limits.back().calibrate(options_.sample_seconds / 8);
+    // A short trial cannot compare the two kinds of store, since each leaves the cache wrong for the
+    // other. So the best of each goes on to the rounds.
+    for (const bool bypass_cache : {false, true}) {
+      std::vector<Contender> limits;
+      for (std::function<void()>& candidate : limit_candidates(streams_, options_.threads, bypass_cache)) {
+        limits.push_back({.work = std::move(candidate), .timing = &timing});
+        limits.back().calibrate(options_.sample_seconds / 8);
+      }
+      contenders_.push_back(*std::ranges::min_element(limits, {}, &Contender::estimate_seconds));
     }
-    std::ranges::sort(limits, {}, &Contender::estimate_seconds);
-    limits.resize(limit_finalists);
-    contenders_.insert(contenders_.end(), limits.begin(), limits.end());
   }
 
   void run_rounds() {

@@ -77,22 +77,21 @@ std::vector<Stream> streams_for(const conformance::CaseMemory& memory) {
   return streams;
 }
 
-std::vector<std::function<void()>> limit_candidates(const std::vector<Stream>& streams, int threads) {
+std::vector<std::function<void()>> limit_candidates(const std::vector<Stream>& streams, int threads,
+                                                    bool bypass_cache) {
   Index bytes = 0;
   for (const Stream& stream : streams) bytes += stream.bytes;
   std::vector<std::function<void()>> candidates;
-  for (const bool bypass_cache : {false, true}) {
-    for (const auto& [prefetch_bytes, ways] : {std::pair<Index, Index>{0, 1}, {1024, 1}, {0, 2}, {512, 4}}) {
-      const StreamStyle style{bypass_cache, prefetch_bytes, ways};
-      if (threads == 1 || bytes < Index{1} << 20) {
-        candidates.emplace_back([&streams, style] { run_share(streams, style, 0, 1); });
-      }
-      if (threads == 1 || bytes < Index{1} << 13) continue;
-      candidates.emplace_back([&streams, style, threads] {
-#pragma omp parallel num_threads(threads)
-        run_share(streams, style, omp_get_thread_num(), omp_get_num_threads());
-      });
+  for (const auto& [prefetch_bytes, ways] : {std::pair<Index, Index>{0, 1}, {1024, 1}, {0, 2}, {512, 4}}) {
+    const StreamStyle style{bypass_cache, prefetch_bytes, ways};
+    if (threads == 1 || bytes < Index{1} << 20) {
+      candidates.emplace_back([&streams, style] { run_share(streams, style, 0, 1); });
     }
+    if (threads == 1 || bytes < Index{1} << 13) continue;
+    candidates.emplace_back([&streams, style, threads] {
+#pragma omp parallel num_threads(threads)
+      run_share(streams, style, omp_get_thread_num(), omp_get_num_threads());
+    });
   }
   return candidates;
 }

@@ -14,6 +14,7 @@ namespace stridecheck::perf {
 std::vector<Stream> streams_for(const conformance::CaseMemory& memory);
 
 /// Ways to run the streams, of which the fastest is the limit. They overwrite the output.
-std::vector<std::function<void()>> limit_candidates(const std::vector<Stream>& streams, int threads);
+std::vector<std::function<void()>> limit_candidates(const std::vector<Stream>& streams, int threads,
+                                                    bool bypass_cache);
 
 }  // namespace stridecheck::perf

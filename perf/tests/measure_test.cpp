@@ -65,10 +65,12 @@ TEST(MemoryLimit, EveryStyleTouchesEveryLine) {
   for (std::size_t i = 0; i < source.size(); ++i) source[i] = i;
   const std::vector<Stream> streams{
       {reinterpret_cast<std::byte*>(out.data()), {reinterpret_cast<std::byte*>(source.data())}, sizeof out}};
-  for (const auto& candidate : limit_candidates(streams, 3)) {
-    out.fill(0);
-    candidate();
-    for (std::size_t i = 0; i < out.size(); ++i) ASSERT_EQ(out[i] ^ out[0], i);
+  for (const bool bypass_cache : {false, true}) {
+    for (const auto& candidate : limit_candidates(streams, 3, bypass_cache)) {
+      out.fill(0);
+      candidate();
+      for (std::size_t i = 0; i < out.size(); ++i) ASSERT_EQ(out[i] ^ out[0], i);
+    }
   }
 }
 
