@@ -60,7 +60,7 @@ RowTiling rows_of(const char* line) {
 TEST(RowTiling, VectorsFollowTheFastestAxis) {
   EXPECT_EQ(to_string(rows_of("sum f32 x=[8,50,1000] axes=0,2")),
             "along terms, lanes 32 of {50:(4,4000)} then {}, terms 1000 of {1000:(0,4)} then {8:(0,200000)}, "
-            "segments 1");
+            "segments 4");
   EXPECT_FALSE(rows_of("softmax f32 x=[4096,3072] axis=0").along_terms);
   EXPECT_TRUE(rows_of("sum f32 x=[100000,2] axes=0").along_terms);
   EXPECT_FALSE(rows_of("sum f32 x=[100000,2] axes=1").along_terms);
