@@ -68,9 +68,11 @@ void multiply(const Call& call, const Options& options) {
     for (Index task = first; task < last; ++task) {
       multiplier.multiply(batch.offsets(), row, std::min(parts.rows, product.m - row), column,
                           std::min(parts.columns, product.n - column));
-      if ((column += parts.columns) < product.n) continue;
+      column += parts.columns;
+      if (column < product.n) continue;
       column = 0;
-      if ((row += parts.rows) < product.m) continue;
+      row += parts.rows;
+      if (row < product.m) continue;
       row = 0;
       batch.advance();
     }

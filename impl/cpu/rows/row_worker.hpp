@@ -73,9 +73,9 @@ class RowWorker {
   Index first_block(Index segment) const {
     return job_.tiling.terms.blocks() * segment / job_.tiling.segments;
   }
-  Grid grid_of(int operand) const;
+  Grid grid_of(int k) const;
   RowTile input_tile();
-  const std::byte* parameter(int operand);
+  const std::byte* parameter(int k);
   template <class Kernel>
   void write_tile(Kernel kernel);
 
