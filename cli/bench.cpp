@@ -14,9 +14,9 @@ using perf::Timing;
 using perf::Workload;
 
 std::vector<Backend> backends_of(const Arguments& arguments) {
-  std::vector<Backend> backends = arguments.load_backends(built_in_backends());
+  std::vector<Backend> backends = arguments.load_backends(available_backends());
   if (arguments.backends.empty()) {
-    std::erase_if(backends, [](const Backend& b) { return b.declares(SC_UNTIMED | SC_EMULATED); });
+    std::erase_if(backends, [](const Backend& b) { return b.declares(SC_UNTIMED) || b.has_device_memory(); });
   }
   return backends;
 }

@@ -30,6 +30,12 @@ std::vector<Backend> Arguments::load_backends(const std::vector<std::string>& de
   return loaded;
 }
 
+std::vector<std::string> available_backends() {
+  std::vector<std::string> names = built_in_backends();
+  std::erase_if(names, [](const std::string& name) { return !why_unavailable(name).empty(); });
+  return names;
+}
+
 std::string title_of(const Backend& backend) {
   return backend.name() + (backend.declares(SC_EMULATED) ? " (emulated)" : "");
 }

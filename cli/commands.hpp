@@ -71,6 +71,8 @@ Exit replay(const Arguments& arguments);
 Exit bench(const Arguments& arguments);
 Exit report(const Arguments& arguments);
 
+std::vector<std::string> available_backends();
+
 /// Its name, marked if its device is emulated.
 std::string title_of(const Backend& backend);
 

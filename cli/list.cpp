@@ -41,7 +41,7 @@ void print_backend(const Backend& backend) {
 }  // namespace
 
 Exit list(const Arguments& arguments) {
-  const std::vector<Backend> backends = arguments.load_backends(built_in_backends());
+  const std::vector<Backend> backends = arguments.load_backends(available_backends());
   std::vector<std::vector<std::string>> rows{{"op", " operands and attributes"}};
   for (const Backend& backend : backends) rows.back().push_back(backend.name());
   for (const Op& op : op_table) {
@@ -60,6 +60,12 @@ Exit list(const Arguments& arguments) {
       "\nall: f16 bf16 f32 f64 i8 i16 i32 i64. floats: the first four. An attribute shows its default, if it "
       "has one.\n\n");
   for (const Backend& backend : backends) print_backend(backend);
+  for (const std::string& name :
+       arguments.backends.empty() ? built_in_backends() : std::vector<std::string>{}) {
+    if (const std::string reason = why_unavailable(name); !reason.empty()) {
+      fmt::print("not available: {}\n", reason);
+    }
+  }
   return Exit::passed;
 }
 

@@ -1,4 +1,6 @@
 find_package(benchmark 1.7 REQUIRED)
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
 find_package(CLI11 2.1 REQUIRED)
 find_package(dlpack REQUIRED)
 find_package(fmt 9 REQUIRED)

@@ -23,11 +23,12 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 # A case line must give the same bytes everywhere, so the compiler may not fuse roundings itself.
-add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off>")
 if(STRIDECHECK_WERROR)
-  add_compile_options(-Werror)
+  add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>)
 endif()
 if(STRIDECHECK_SANITIZE)
-  add_compile_options(-fsanitize=${STRIDECHECK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${STRIDECHECK_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
   add_link_options(-fsanitize=${STRIDECHECK_SANITIZE})
 endif()

@@ -1,6 +1,7 @@
 stridecheck_library(core
-  SOURCES abi_call.cpp backend.cpp call.cpp case.cpp case_file.cpp case_parser.cpp case_printer.cpp dims.cpp
-          host_backend.cpp overlap.cpp row_axes.cpp scanner.cpp shape_rules.cpp validate.cpp work.cpp
+  SOURCES abi_call.cpp backend.cpp call.cpp case.cpp case_file.cpp case_parser.cpp case_printer.cpp
+          device.cpp dims.cpp host_backend.cpp overlap.cpp row_axes.cpp scanner.cpp shape_rules.cpp
+          validate.cpp work.cpp
   PUBLIC fmt::fmt dlpack::dlpack
   PRIVATE ${CMAKE_DL_LIBS})
 

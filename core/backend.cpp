@@ -9,18 +9,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string text_of(const ScMessage& message) {
-  return {message.text, strnlen(message.text, sizeof message.text)};
-}
-
-template <class Function, class... Args>
-void checked(Function* function, Args... args) {
-  ScMessage why;
-  why.text[0] = '\0';
-  const ScStatus status = function(args..., &why);
-  if (status != SC_OK) throw BackendError(status, text_of(why));
-}
-
 fs::path library_path(const std::string& library) {
   if (library.find_first_of("/.") != std::string::npos) {
     if (!fs::is_regular_file(library)) refuse("backend {}: there is no such file", library);
@@ -53,61 +41,65 @@ const ScBackend& load(const std::string& name) {
 
 Backend::Backend(const std::string& name) : Backend(name, load(name)) {}
 
-Backend::Backend(std::string name, const ScBackend& abi) : name_(std::move(name)), abi_(&abi) {
-  if (abi.abi_version != SC_ABI_VERSION) {
-    refuse("backend {}: it has ABI version {}, but this is version {}", name_, abi.abi_version,
-           SC_ABI_VERSION);
+Backend::Backend(std::string name, const ScBackend& abi) : name_(std::move(name)) {
+  if (abi.abi_version < 1 || abi.abi_version > SC_ABI_VERSION) {
+    refuse("backend {}: it has ABI version {}, but this stridecheck loads versions 1 to {}", name_,
+           abi.abi_version, SC_ABI_VERSION);
   }
-  if (abi.supports == nullptr || abi.run == nullptr) refuse("backend {}: its supports or run is null", name_);
-  const ScDeviceApi* device = abi.device_api;
-  if (device != nullptr && device->create_stream != nullptr) {
-    stream_ = {device->create_stream(abi.context),
-               [device, context = abi.context](void* stream) { device->destroy_stream(context, stream); }};
+  const bool first_version = abi.abi_version == 1;
+  std::memcpy(&abi_, &abi, first_version ? offsetof(ScBackend, accepts) : sizeof abi);
+  if (abi_.supports == nullptr || abi_.run == nullptr) {
+    refuse("backend {}: its supports or run is null", name_);
+  }
+  if (abi_.device_api != nullptr) {
+    ScDeviceApi api{};
+    std::memcpy(&api, abi_.device_api, first_version ? offsetof(ScDeviceApi, allocate_sparse) : sizeof api);
+    if (api.allocate == nullptr || api.release == nullptr || api.upload == nullptr ||
+        api.download == nullptr) {
+      refuse("backend {}: its allocate, release, upload or download is null", name_);
+    }
+    device_ = std::make_shared<Device>(api, abi_.context);
+  } else if (abi_.device.device_type == kDLCUDA) {
+    device_ = Backend(declares(SC_EMULATED) ? "cuda-sim" : "cuda").device();
   }
 }
 
 std::vector<std::string> Backend::variants() const {
   std::vector<std::string> names;
-  for (const char* const* name = abi_->variants; name != nullptr && *name != nullptr; ++name) {
+  for (const char* const* name = abi_.variants; name != nullptr && *name != nullptr; ++name) {
     names.emplace_back(*name);
   }
   return names;
 }
 
 bool Backend::supports(const Op& op, DType dtype) const {
-  return op.takes(dtype) &&
-         abi_->supports(abi_->context, std::string(op.name).c_str(), to_dlpack(dtype)) != 0;
+  return op.takes(dtype) && abi_.supports(abi_.context, std::string(op.name).c_str(), to_dlpack(dtype)) != 0;
 }
 
-void Backend::run(const EncodedCall& call) const { checked(abi_->run, abi_->context, &call.abi()); }
+std::string Backend::accepts(const Op& op, DType dtype) const {
+  if (abi_.accepts == nullptr) return "";
+  const char* conditions = abi_.accepts(abi_.context, std::string(op.name).c_str(), to_dlpack(dtype));
+  return conditions != nullptr ? conditions : "";
+}
+
+void Backend::run(const EncodedCall& call) const { checked(abi_.run, abi_.context, &call.abi()); }
 
 void Backend::synchronize() const {
-  if (has_device_memory() && abi_->device_api->synchronize != nullptr) {
-    checked(abi_->device_api->synchronize, abi_->context, stream_.get());
-  }
-}
-
-std::shared_ptr<std::byte> Backend::allocate(Index bytes) const {
-  void* memory = abi_->device_api->allocate(abi_->context, static_cast<std::size_t>(bytes));
-  if (memory == nullptr) {
-    throw BackendError(SC_UNSUPPORTED, fmt::format("the device cannot hold {} bytes", bytes));
-  }
-  return {static_cast<std::byte*>(memory),
-          [abi = abi_](void* held) { abi->device_api->release(abi->context, held); }};
-}
-
-void Backend::upload(std::byte* to, const std::byte* from, Index bytes) const {
-  checked(abi_->device_api->upload, abi_->context, to, from, static_cast<std::size_t>(bytes), stream_.get());
-}
-
-void Backend::download(std::byte* to, const std::byte* from, Index bytes) const {
-  checked(abi_->device_api->download, abi_->context, to, from, static_cast<std::size_t>(bytes),
-          stream_.get());
+  if (device_) device_->synchronize();
 }
 
 fs::path program_root() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
 
 fs::path module_directory() { return program_root() / "lib/stridecheck"; }
+
+std::string why_unavailable(const std::string& name) {
+  try {
+    load(name);
+    return "";
+  } catch (const InputError& error) {
+    return error.what();
+  }
+}
 
 std::vector<std::string> built_in_backends() {
   std::vector<std::string> names;

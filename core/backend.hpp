@@ -5,18 +5,9 @@
 #include <memory>
 
 #include "stridecheck/core/abi_call.hpp"
+#include "stridecheck/core/device.hpp"
 
 namespace stridecheck {
-
-/// A backend's function returned something other than SC_OK.
-class BackendError : public std::runtime_error {
- public:
-  BackendError(ScStatus status, const std::string& message) : std::runtime_error(message), status_(status) {}
-  ScStatus status() const { return status_; }
-
- private:
-  ScStatus status_;
-};
 
 class Backend {
  public:
@@ -25,29 +16,29 @@ class Backend {
   Backend(std::string name, const ScBackend& abi);
 
   const std::string& name() const { return name_; }
-  std::string description() const { return abi_->description != nullptr ? abi_->description : ""; }
-  std::uint32_t flags() const { return abi_->flags; }
-  bool declares(std::uint32_t flag) const { return (abi_->flags & flag) != 0; }
+  std::string description() const { return abi_.description != nullptr ? abi_.description : ""; }
+  std::uint32_t flags() const { return abi_.flags; }
+  bool declares(std::uint32_t flag) const { return (abi_.flags & flag) != 0; }
   std::vector<std::string> variants() const;
   bool supports(const Op& op, DType dtype) const;
+  /// The conditions that it sets on cases. Empty for none.
+  std::string accepts(const Op& op, DType dtype) const;
 
   EncodedCall encode(const Call& call, int threads) const {
-    return {call, abi_->device, threads, stream_.get()};
+    return {call, abi_.device, threads, device_ ? device_->stream() : nullptr};
   }
-  /// Starts the call. Like the functions below, it throws BackendError.
+  /// Starts the call. Throws BackendError.
   void run(const EncodedCall& call) const;
   void synchronize() const;
 
-  /// The rest is for backends that bring their own memory.
-  bool has_device_memory() const { return abi_->device_api != nullptr; }
-  std::shared_ptr<std::byte> allocate(Index bytes) const;
-  void upload(std::byte* to, const std::byte* from, Index bytes) const;
-  void download(std::byte* to, const std::byte* from, Index bytes) const;
+  /// Null for a backend that works on host memory.
+  const std::shared_ptr<const Device>& device() const { return device_; }
+  bool has_device_memory() const { return device_ != nullptr; }
 
  private:
   std::string name_;
-  const ScBackend* abi_;
-  std::shared_ptr<void> stream_;
+  ScBackend abi_{};
+  std::shared_ptr<const Device> device_;
 };
 
 /// The folder that holds bin/, lib/ and libexec/. It is found from the running program's place.
@@ -57,5 +48,8 @@ std::filesystem::path program_root();
 std::filesystem::path module_directory();
 
 std::vector<std::string> built_in_backends();
+
+/// Why a backend cannot be loaded here, as one for a GPU cannot without it. Empty if it can.
+std::string why_unavailable(const std::string& name);
 
 }  // namespace stridecheck

@@ -14,6 +14,8 @@ inline constexpr int max_rank = 8;
 /// No extent, element count or span in bytes may pass this, so that sums of a few cannot overflow.
 inline constexpr Index max_size = Index{1} << 60;
 
+inline constexpr Index cache_line_bytes = 64;
+
 /// One number for each axis, outermost first: a shape, strides, an order of axes.
 using Dims = InlineVector<Index, max_rank>;
 

@@ -10,14 +10,36 @@ namespace stridecheck {
 namespace {
 
 struct Exported {
-  std::unique_ptr<HostBackend> backend;
+  std::unique_ptr<BackendImplementation> backend;
   std::string description;
   std::vector<std::string> variants;
   std::vector<const char*> variant_list;
   ScBackend abi{};
 };
 
-ScStatus catching(ScMessage* why, FunctionRef<void()> work) noexcept {
+int supports(void* context, const char* op_name, DLDataType dl_dtype) {
+  const Op* op = find_op(op_name);
+  const std::optional<DType> dtype = from_dlpack(dl_dtype);
+  return op != nullptr && dtype && op->takes(*dtype) &&
+                 static_cast<BackendImplementation*>(context)->supports(*op, *dtype)
+             ? 1
+             : 0;
+}
+
+ScStatus run(void* context, const ScCall* call, ScMessage* why) {
+  return status_of(why, [&] {
+    auto& backend = *static_cast<BackendImplementation*>(context);
+    const DecodedCall decoded(*call);
+    const Op& op = *(*decoded).op;
+    const DType dtype = (*decoded).dtype();
+    if (op.takes(dtype) && !backend.supports(op, dtype)) throw Unsupported("it lacks this op or dtype");
+    backend.start(*decoded, call->threads, call->stream);
+  });
+}
+
+}  // namespace
+
+ScStatus status_of(ScMessage* why, FunctionRef<void()> work) noexcept {
   const auto report = [&](const std::exception& error, ScStatus status) {
     std::snprintf(why->text, sizeof why->text, "%s", error.what());
     return status;
@@ -34,27 +56,13 @@ ScStatus catching(ScMessage* why, FunctionRef<void()> work) noexcept {
   }
 }
 
-int supports(void* context, const char* op_name, DLDataType dl_dtype) {
-  const Op* op = find_op(op_name);
-  const std::optional<DType> dtype = from_dlpack(dl_dtype);
-  return op != nullptr && dtype && op->takes(*dtype) &&
-                 static_cast<HostBackend*>(context)->supports(*op, *dtype)
-             ? 1
-             : 0;
-}
-
-ScStatus run(void* context, const ScCall* call, ScMessage* why) {
-  return catching(why, [&] { static_cast<HostBackend*>(context)->run(*DecodedCall(*call), call->threads); });
-}
-
-}  // namespace
-
-const ScBackend* export_backend(FunctionRef<std::unique_ptr<HostBackend>()> make, ScMessage* why) noexcept {
+const ScBackend* export_backend(FunctionRef<std::unique_ptr<BackendImplementation>()> make,
+                                ScMessage* why) noexcept {
   static std::mutex mutex;
   static std::list<Exported> all;
   const ScBackend* result = nullptr;
-  catching(why, [&] {
-    std::unique_ptr<HostBackend> backend = make();
+  status_of(why, [&] {
+    std::unique_ptr<BackendImplementation> backend = make();
     const std::scoped_lock lock(mutex);
     Exported& kept = all.emplace_back();
     kept.description = backend->description();
@@ -65,10 +73,11 @@ const ScBackend* export_backend(FunctionRef<std::unique_ptr<HostBackend>()> make
                 backend->flags(),
                 kept.description.c_str(),
                 kept.variant_list.data(),
-                {kDLCPU, 0},
+                backend->device(),
                 backend.get(),
                 supports,
                 run,
+                backend->device_api(),
                 nullptr};
     kept.backend = std::move(backend);
     result = &kept.abi;

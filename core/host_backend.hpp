@@ -1,4 +1,4 @@
-// The C++ way to write a backend that works on host memory:
+// The C++ way to write a backend inside this project:
 //
 //   const ScBackend* stridecheck_backend(const char* variant, ScMessage* why) {
 //     return stridecheck::export_backend<Mine>(variant, why);
@@ -21,25 +21,40 @@ class Unsupported : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-class HostBackend {
+class BackendImplementation {
  public:
-  virtual ~HostBackend() = default;
+  virtual ~BackendImplementation() = default;
 
   virtual std::string description() const = 0;
   virtual std::uint32_t flags() const { return 0; }
   virtual std::vector<std::string> variants() const { return {}; }
+  virtual DLDevice device() const { return {kDLCPU, 0}; }
+  virtual const ScDeviceApi* device_api() const { return nullptr; }
   virtual bool supports(const Op& op, DType dtype) const = 0;
-  /// The call is not validated yet.
-  virtual void run(const Call& call, int threads) = 0;
+  /// The op and dtype are supported, but the call is not validated yet.
+  virtual void start(const Call& call, int threads, void* stream) = 0;
 };
 
-/// Makes a backend, keeps it for the life of the library, and stops exceptions at the C interface.
-const ScBackend* export_backend(FunctionRef<std::unique_ptr<HostBackend>()> make, ScMessage* why) noexcept;
+class HostBackend : public BackendImplementation {
+ public:
+  /// The call is not validated yet.
+  virtual void run(const Call& call, int threads) = 0;
+
+ private:
+  void start(const Call& call, int threads, void* /*stream*/) final { run(call, threads); }
+};
+
+/// Stops exceptions at the C interface.
+ScStatus status_of(ScMessage* why, FunctionRef<void()> work) noexcept;
+
+/// Makes a backend, and keeps it for the life of the library.
+const ScBackend* export_backend(FunctionRef<std::unique_ptr<BackendImplementation>()> make,
+                                ScMessage* why) noexcept;
 
 /// A backend that has variants takes the name of one in its constructor.
 template <class Implementation>
 const ScBackend* export_backend(std::string_view variant, ScMessage* why) {
-  const auto make = [&]() -> std::unique_ptr<HostBackend> {
+  const auto make = [&]() -> std::unique_ptr<BackendImplementation> {
     if constexpr (std::is_constructible_v<Implementation, std::string_view>) {
       return std::make_unique<Implementation>(variant);
     } else {

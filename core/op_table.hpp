@@ -34,8 +34,8 @@ struct Op {
   constexpr Family family() const { return signature->family; }
   constexpr bool takes(DType dtype) const { return dtypes == Takes::any_dtype || is_float(dtype); }
   constexpr bool has(const AttributeSpec& attribute) const {
-    return std::ranges::any_of(signature->attributes,
-                               [&](const auto& own) { return own.name == attribute.name; });
+    return std::any_of(signature->attributes.begin(), signature->attributes.end(),
+                       [&](const auto& own) { return own.name == attribute.name; });
   }
 };
 

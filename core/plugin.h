@@ -13,7 +13,8 @@ extern "C" {
 
 /* NOLINTBEGIN(modernize-*, performance-enum-size): this is C. */
 
-#define SC_ABI_VERSION 1
+/* A later version only adds fields at the ends of structs, and loads every earlier one. */
+#define SC_ABI_VERSION 2
 
 typedef enum {
   SC_OK = 0,
@@ -76,6 +77,12 @@ typedef struct {
   char text[512];
 } ScMessage;
 
+/* Bytes from the start of an allocation: [first, last). */
+typedef struct {
+  size_t first;
+  size_t last;
+} ScRange;
+
 /* For memory that the host must not dereference. Transfers are ordered on the stream. */
 typedef struct {
   /* Aligned to 64 bytes or more. Null when there is not that much. */
@@ -87,6 +94,17 @@ typedef struct {
   void* (*create_stream)(void* context);
   void (*destroy_stream)(void* context, void* stream);
   ScStatus (*synchronize)(void* context, void* stream, ScMessage* why);
+
+  /* The rest came with version 2, and each may be null. */
+  /* As allocate, but only these ranges, which ascend, are going to be used. The others need no memory. */
+  void* (*allocate_sparse)(void* context, size_t bytes, const ScRange* used, size_t used_count);
+  /* Within the device. It is also the limit that a benchmark compares with. */
+  ScStatus (*copy)(void* context, void* to, const void* from, size_t bytes, void* stream, ScMessage* why);
+  /* Keeps the stream busy for longer than the host takes to queue a call. */
+  ScStatus (*stall)(void* context, void* stream, ScMessage* why);
+  /* Time what is queued between the two by the device's own clock, starting with cold caches. */
+  ScStatus (*start_timer)(void* context, void* stream, ScMessage* why);
+  ScStatus (*stop_timer)(void* context, void* stream, double* seconds, ScMessage* why);
 } ScDeviceApi;
 
 typedef struct {
@@ -99,8 +117,12 @@ typedef struct {
   /* Nonzero if it does this op on this dtype, for some layouts at least. */
   int (*supports)(void* context, const char* op, DLDataType dtype);
   ScStatus (*run)(void* context, const ScCall* call, ScMessage* why);
-  /* Null for a backend that works on host memory. */
+  /* Null for host memory. Also null where `device` is kDLCUDA and stridecheck's own memory and stream
+   * will do: those of `cuda`, or with SC_EMULATED those of `cuda-sim`. */
   const ScDeviceApi* device_api;
+  /* Since version 2. The cases that it accepts for this op and dtype, such as
+   * "rank <= 4, K % 32 == 0, inner_stride == 1, finite". If it is null, or returns null: all. */
+  const char* (*accepts)(void* context, const char* op, DLDataType dtype);
 } ScBackend;
 
 /* The entry point. `variant` is what follows the colon in `--backend name:variant`, or "". The

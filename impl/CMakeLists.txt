@@ -1,5 +1,6 @@
 add_subdirectory(plan)
 add_subdirectory(cpu)
+add_subdirectory(cuda)
 if(STRIDECHECK_PEERS)
   add_subdirectory(peers)
 endif()

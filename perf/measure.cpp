@@ -17,14 +17,24 @@ using conformance::Verdict;
 /// Waking a pool and warming the caches are lost in a call this long.
 constexpr double long_call_seconds = 0.05;
 
+/// About what a device's timer takes to flush the cache before each call.
+constexpr double device_set_up_seconds = 1e-3;
+
 struct Contender {
   std::function<void()> work;
   std::function<void()> finish = [] {};
-  Timing* timing = nullptr;  ///< Several limits may share one.
+  Timing* timing = nullptr;               ///< Several limits may share one.
+  const BackendMemory* memory = nullptr;  ///< Null for a limit on the host.
   double estimate_seconds = 0;
   std::vector<Run> samples = {};
 
   Run sample(double seconds) const {
+    const Device* device = memory != nullptr ? memory->backend().device().get() : nullptr;
+    if (device != nullptr && device->has_timer()) {
+      return take_device_sample(
+          [&] { return device->seconds_of(work); },
+          static_cast<Index>(std::ceil(seconds / (estimate_seconds + device_set_up_seconds))));
+    }
     return take_sample(work, finish,
                        static_cast<Index>(std::ceil(seconds / std::max(estimate_seconds, 1e-9))));
   }
@@ -65,11 +75,13 @@ class Contest {
     result.limit.name = "limit";
     result.peak.name = "fma_peak";
     verify_and_enter(backends, result.backends);
-    if (std::ranges::any_of(result.backends, &Timing::on_host)) {
+    const bool multiplies = call->op->family() == Family::product;
+    result.limit.on_host = !contenders_.empty() && contenders_.front().timing->on_host;
+    if (result.limit.on_host) {
       enter_limits(result.limit);
-      if (call->op->family() == Family::product && is_float(call->dtype())) {
-        enter_peak(result.peak, result.flops);
-      }
+      if (multiplies && is_float(call->dtype())) enter_peak(result.peak, result.flops);
+    } else if (!contenders_.empty() && !multiplies) {
+      enter_device_copy(*contenders_.front().memory, result.limit, static_cast<Index>(result.bytes / 2));
     }
     run_rounds();
     collect(result);
@@ -103,9 +115,19 @@ class Contest {
     const std::shared_ptr<EncodedCall> call(
         new EncodedCall(backend.encode(*host_.call_on(memory.base()), options_.threads)));
     contenders_.push_back(
-        {[&backend, call] { backend.run(*call); }, [&backend] { backend.synchronize(); }, &timing});
+        {[&backend, call] { backend.run(*call); }, [&backend] { backend.synchronize(); }, &timing, &memory});
     contenders_.back().calibrate(options_.sample_seconds / 8);
     timing.on_host = !backend.has_device_memory();
+  }
+
+  void enter_device_copy(const BackendMemory& memory, Timing& timing, Index bytes) {
+    const Device& device = *memory.backend().device();
+    if (!device.can_copy() || bytes == 0) return;
+    contenders_.push_back({[&device, bytes, to = device.allocate(bytes), from = device.allocate(bytes)] {
+                             device.copy(to.get(), from.get(), bytes);
+                           },
+                           [&device] { device.synchronize(); }, &timing, &memory});
+    contenders_.back().calibrate(options_.sample_seconds / 8);
   }
 
   void enter_peak(Timing& timing, double flops) {
@@ -140,7 +162,11 @@ class Contest {
         // Every other round runs backwards, so that drift favours nobody.
         Contender& contender = contenders_[round % 2 == 0 ? turn : contenders_.size() - 1 - turn];
         // Repeated updates, and a limit's writes, leave values such as subnormals that can be slow.
-        if (changes_inputs && contender.timing->on_host) host_.reset();
+        if (changes_inputs && contender.memory != nullptr) {
+          host_.reset();
+          contender.memory->upload();
+          contender.finish();
+        }
         wait_for_idle_threads();
         if (contender.estimate_seconds < long_call_seconds) contender.sample(options_.sample_seconds / 8);
         contender.samples.push_back(contender.sample(options_.sample_seconds));
@@ -158,7 +184,7 @@ class Contest {
     }
     for (Timing& timing : result.backends) {
       if (timing.samples.empty()) continue;
-      if (timing.on_host && !result.limit.samples.empty()) {
+      if (timing.on_host == result.limit.on_host && !result.limit.samples.empty()) {
         timing.share_of_limit = paired_ratio(result.limit, timing);
       }
       if (timing.on_host && !result.peak.samples.empty()) {

@@ -19,7 +19,7 @@ struct Timing {
   std::string name;
   conformance::Outcome outcome;
   std::vector<Run> samples;  ///< One a round. None unless the result was verified first.
-  bool on_host = false;      ///< It was timed in host memory, so the host's limit applies.
+  bool on_host = false;      ///< A limit applies only to what was timed in the same memory.
 
   /// Medians over the rounds, of the time and of each round's own ratio.
   double seconds = 0;
@@ -32,8 +32,9 @@ struct Measurement {
   double bytes = 0;
   double flops = 0;
   std::vector<Timing> backends;
-  Timing limit;  ///< Streaming. It has no samples unless a backend was timed on the host.
-  Timing peak;   ///< Multiply-adds. It has samples only for a float product.
+  /// For the first backend that was timed: streaming on the host, or a copy on its device.
+  Timing limit;
+  Timing peak;  ///< Multiply-adds. It has samples only for a float product.
 };
 
 /// For a case of one call.

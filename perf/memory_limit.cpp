@@ -7,8 +7,6 @@
 namespace stridecheck::perf {
 namespace {
 
-constexpr Index line_bytes = 64;
-
 struct Extent {
   std::byte* start;
   Index bytes;
@@ -18,11 +16,12 @@ struct Extent {
 Extent extent_of(const View& view, const conformance::CaseMemory& memory) {
   const Index lowest =
       view.bytes() - memory.working() + reach_of(view.shape, view.strides).first * view.element_bytes();
-  const Index first = round_down(lowest, line_bytes);
+  const Index first = round_down(lowest, cache_line_bytes);
   const auto window =
       std::ranges::upper_bound(memory.placement().windows(), first, {}, &conformance::ByteRange::last);
   if (view.count() == 0) return {memory.working(), 0};
-  return {memory.working() + first, std::min(round_up(stored_bytes(view), line_bytes), window->last - first)};
+  return {memory.working() + first,
+          std::min(round_up(stored_bytes(view), cache_line_bytes), window->last - first)};
 }
 
 Stream part_of(const Stream& stream, Index first, Index last) {
@@ -35,7 +34,9 @@ Stream part_of(const Stream& stream, Index first, Index last) {
 
 void run_share(const std::vector<Stream>& streams, const StreamStyle& style, Index share, Index shares) {
   for (const Stream& stream : streams) {
-    const auto edge = [&](Index i) { return stream.bytes / line_bytes * i / shares * line_bytes; };
+    const auto edge = [&](Index i) {
+      return stream.bytes / cache_line_bytes * i / shares * cache_line_bytes;
+    };
     run_stream(part_of(stream, edge(share), edge(share + 1)), style);
   }
 }

@@ -15,12 +15,11 @@ class Collector : public benchmark::BenchmarkReporter {
   Run run;
 };
 
-Run run_once(FunctionRef<void(benchmark::State&)> body, Index iterations) {
-  benchmark::RegisterBenchmark("sample", body)
-      ->Iterations(iterations)
-      ->Repetitions(1)
-      ->UseRealTime()
-      ->MeasureProcessCPUTime();
+enum class Clock : std::uint8_t { wall, given };
+
+Run run_once(FunctionRef<void(benchmark::State&)> body, Index iterations, Clock clock = Clock::wall) {
+  auto* sample = benchmark::RegisterBenchmark("sample", body)->Iterations(iterations)->Repetitions(1);
+  (clock == Clock::wall ? sample->UseRealTime() : sample->UseManualTime())->MeasureProcessCPUTime();
   Collector collector;
   benchmark::RunSpecifiedBenchmarks(&collector, "sample");
   benchmark::ClearRegisteredBenchmarks();
@@ -48,6 +47,14 @@ Run take_sample(FunctionRef<void()> work, FunctionRef<void()> finish, Index iter
     }
   };
   return run_once(body, iterations);
+}
+
+Run take_device_sample(FunctionRef<double()> timed_call, Index iterations) {
+  const auto body = [&](benchmark::State& state) {
+    // An empty call can take less than the clock's tick, and ratios divide by it.
+    while (state.KeepRunning()) state.SetIterationTime(std::max(timed_call(), 1e-9));
+  };
+  return run_once(body, iterations, Clock::given);
 }
 
 Run failed_sample(const std::string& reason) {

@@ -16,6 +16,9 @@ using Run = benchmark::BenchmarkReporter::Run;
 /// Times `iterations` calls of `work`, then `finish`, by the wall clock.
 Run take_sample(FunctionRef<void()> work, FunctionRef<void()> finish, Index iterations);
 
+/// Adds up what `timed_call` returns: its seconds, by a device's own clock.
+Run take_device_sample(FunctionRef<double()> timed_call, Index iterations);
+
 /// A run that records why there is no time.
 Run failed_sample(const std::string& reason);
 

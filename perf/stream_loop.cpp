@@ -13,8 +13,6 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr Index line_bytes = 64;
-
 enum class Output : std::uint8_t { none, cached, streamed };
 
 template <int Sources, Output Kind, bool Prefetch>
@@ -30,7 +28,7 @@ void loop(const Stream& stream, Index first, Index last, Index ways, Index ahead
       if constexpr (Prefetch) __builtin_prefetch(source + line + ahead);
     }
 #pragma GCC unroll 8
-    for (Index at = 0; at < line_bytes; at += hn::MaxLanes(d) * 8) {
+    for (Index at = 0; at < cache_line_bytes; at += hn::MaxLanes(d) * 8) {
       auto v = seen;
 #pragma GCC unroll 4
       for (const std::byte* source : sources) {
@@ -48,9 +46,9 @@ void loop(const Stream& stream, Index first, Index last, Index ways, Index ahead
   const Index part = (last - first) / ways;
   if (ways == 1) {
 #pragma GCC unroll 2
-    for (Index line = first; line < last; line += line_bytes) move_line(line);
+    for (Index line = first; line < last; line += cache_line_bytes) move_line(line);
   } else {
-    for (Index start = first; start < first + part; start += line_bytes) {
+    for (Index start = first; start < first + part; start += cache_line_bytes) {
       for (Index line = start; line < last; line += part) move_line(line);
     }
   }
@@ -64,9 +62,9 @@ template <int Sources, Output Kind>
 void with_output(const Stream& stream, const StreamStyle& style) {
   const auto run = style.prefetch_bytes > 0 ? loop<Sources, Kind, true> : loop<Sources, Kind, false>;
   // An odd number of lines in each way keeps them out of each other's cache sets.
-  const Index lines = stream.bytes / line_bytes / style.ways;
+  const Index lines = stream.bytes / cache_line_bytes / style.ways;
   const Index divided =
-      style.ways == 1 || lines == 0 ? stream.bytes : ((lines - 1) | 1) * line_bytes * style.ways;
+      style.ways == 1 || lines == 0 ? stream.bytes : ((lines - 1) | 1) * cache_line_bytes * style.ways;
   run(stream, 0, divided, lines == 0 ? 1 : style.ways, style.prefetch_bytes);
   if (divided < stream.bytes) run(stream, divided, stream.bytes, 1, 0);
 }

@@ -5,8 +5,8 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
 build_packages=(
   g++ cmake ninja-build ccache pkgconf python3-venv
-  libbenchmark-dev libcli11-dev libdlpack-dev libeigen3-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev
-  libopenblas-dev nlohmann-json3-dev
+  libbenchmark-dev libboost-context-dev libcli11-dev libdlpack-dev libeigen3-dev libfmt-dev libgmock-dev
+  libgtest-dev libhwy-dev libopenblas-dev nlohmann-json3-dev
 )
 
 say() { printf '==> [%d:%02d] %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*" >&2; }

@@ -9,34 +9,22 @@ namespace stridecheck::conformance {
 /// backend's device. Nothing here dereferences the mirror.
 class BackendMemory {
  public:
-  BackendMemory(const Backend& backend, const CaseMemory& memory)
-      : backend_(backend),
-        memory_(memory),
-        mirror_(backend.has_device_memory() ? backend.allocate(memory.placement().bytes()) : nullptr) {}
+  BackendMemory(const Backend& backend, const CaseMemory& memory);
 
   const Backend& backend() const { return backend_; }
   const CaseMemory& host() const { return memory_; }
   std::byte* base() const { return mirror_ ? mirror_.get() : memory_.working(); }
 
-  void upload() const {
-    if (!mirror_) return;
-    for (const ByteRange& window : memory_.placement().windows()) {
-      backend_.upload(base() + window.first, memory_.working() + window.first, window.size());
-    }
-  }
-
-  void download() const {
-    if (!mirror_) return;
-    for (const ByteRange& window : memory_.placement().windows()) {
-      backend_.download(memory_.working() + window.first, base() + window.first, window.size());
-    }
-    backend_.synchronize();
-  }
+  /// Where the device allows it, the data reaches the mirror only after a stall of the stream, so a
+  /// kernel on any other stream finds it missing.
+  void upload() const;
+  void download() const;
 
  private:
   const Backend& backend_;
   const CaseMemory& memory_;
   std::shared_ptr<std::byte> mirror_;
+  std::shared_ptr<std::byte> staging_;
 };
 
 inline Spacing spacing_for(const Backend& backend) {

@@ -32,7 +32,14 @@ Outcome last_words(const Reply& reply, const std::string& line, const Backend& b
   if (reply.signal == SIGALRM) return {Verdict::timeout, fmt::format("did not return within {} s", seconds)};
   if (reply.fault_offset < 0) return killed_by(reply.signal);
   const Case steps = parse_case(line).steps;
-  const std::string where = Placement(steps, spacing_for(backend)).describe(reply.step, reply.fault_offset);
+  const Placement placement(steps, spacing_for(backend));
+  const std::string where = placement.describe(reply.step, reply.fault_offset);
+  // Only device memory faults where it is backed.
+  if (std::ranges::any_of(placement.windows(), [&](const ByteRange& window) {
+        return reply.fault_offset >= window.first && reply.fault_offset < window.last;
+      })) {
+    return {Verdict::memory, fmt::format("dereferenced device memory on the host: {}", where)};
+  }
   return {Verdict::memory, fmt::format("read or wrote {}", where)};
 }
 

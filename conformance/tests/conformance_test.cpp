@@ -59,6 +59,7 @@ class Conformance : public testing::Test {
 std::vector<Subject> subjects() {
   std::vector<Subject> all;
   for (const std::string& name : built_in_backends()) {
+    if (!why_unavailable(name).empty()) continue;
     const Backend backend(name);
     const bool ours = backend.declares(SC_CANONICAL);
     all.push_back({name, 2, ours});
@@ -69,10 +70,29 @@ std::vector<Subject> subjects() {
   return all;
 }
 
+class Skipped : public testing::Test {
+ public:
+  explicit Skipped(std::string reason) : reason_(std::move(reason)) {}
+  void TestBody() override { GTEST_SKIP() << reason_; }
+
+ private:
+  std::string reason_;
+};
+
 void register_tests() {
+  for (const std::string& name : built_in_backends()) {
+    const std::string reason = why_unavailable(name);
+    if (reason.empty()) continue;
+    // ctest shows a skipped test's name, but not its output.
+    const char* test = reason.find("no usable GPU") != std::string::npos ? "every_op_but_there_is_no_gpu"
+                                                                         : "every_op_but_it_is_not_installed";
+    testing::RegisterTest(name.c_str(), test, nullptr, nullptr, __FILE__, __LINE__,
+                          [reason]() -> testing::Test* { return new Skipped(reason); });
+  }
   for (const Subject& subject : subjects()) {
     std::string suite = fmt::format("{}_{}t", subject.backend, subject.threads);
     std::ranges::replace(suite, ':', '_');
+    std::ranges::replace(suite, '-', '_');
     const Backend backend(subject.backend);
     for (const Op& op : op_table) {
       if (!subject.ours &&

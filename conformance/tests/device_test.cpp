@@ -34,6 +34,11 @@ const ScDeviceApi device_api{
           for (const auto& work : std::exchange(*static_cast<Stream*>(stream), {})) work();
           return SC_OK;
         },
+    .allocate_sparse = [](void*, std::size_t, const ScRange*, std::size_t) -> void* { std::abort(); },
+    .copy = nullptr,
+    .stall = nullptr,
+    .start_timer = nullptr,
+    .stop_timer = nullptr,
 };
 
 /// The context says whether to write one byte too many.
@@ -50,7 +55,8 @@ ScStatus run(void* context, const ScCall* abi, ScMessage* /*why*/) {
 
 TEST(Device, IsJudgedThroughTransfersAlone) {
   bool overruns = false;
-  const ScBackend abi{SC_ABI_VERSION,
+  // Version 1, whose plugins must keep working.
+  const ScBackend abi{1,
                       0,
                       "",
                       nullptr,
@@ -58,7 +64,8 @@ TEST(Device, IsJudgedThroughTransfersAlone) {
                       &overruns,
                       [](void*, const char*, DLDataType) { return 1; },
                       run,
-                      &device_api};
+                      &device_api,
+                      nullptr};
   const Backend backend("device", abi);
   const Case steps = parse_case("neg f32 x=[5,7]:[-1,9]+2; neg i8 x=[3]").steps;
   EXPECT_EQ(judge(backend, steps).verdict, Verdict::pass);

@@ -43,7 +43,8 @@ static ScStatus run(void* context, const ScCall* call, ScMessage* why) {
 }
 
 const ScBackend* stridecheck_backend(const char* variant, ScMessage* why) {
-  static ScBackend backend = {SC_ABI_VERSION, 0, "neg in C", NULL, {kDLCPU, 0}, NULL, supports, run, NULL};
+  static ScBackend backend = {SC_ABI_VERSION, 0,        "neg in C", NULL, {kDLCPU, 0},
+                              NULL,           supports, run,        NULL, NULL};
   (void)why;
   snprintf(habit, sizeof habit, "%s", variant);
   backend.abi_version = SC_ABI_VERSION + (has_habit("future") ? 1 : 0);

@@ -45,7 +45,7 @@ TEST(Worker, GuardsTheStartWhenAsked) {
 
 TEST(Backend, OfAnotherAbiVersionIsRefused) {
   EXPECT_THAT([] { test_backend("unruly", "future"); },
-              testing::ThrowsMessage<InputError>(HasSubstr("ABI version 2")));
+              testing::ThrowsMessage<InputError>(HasSubstr("ABI version 3")));
 }
 
 TEST(Check, ShardsAndJobsAddUpToTheWholeRun) {

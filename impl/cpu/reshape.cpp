@@ -34,14 +34,10 @@ void reshape_by_blocks(const View& out, const View& x, const Options& options) {
 }  // namespace
 
 void reshape(const View& out, const View& x, const Options& options) {
-  const View to = plan::with_merged_axes(out);
-  const View from = plan::with_merged_axes(x);
-  if (const std::optional<View> to_as_from = plan::view_as(to, from.shape)) {
-    copy(*to_as_from, from, options);
-  } else if (const std::optional<View> from_as_to = plan::view_as(from, to.shape)) {
-    copy(to, *from_as_to, options);
+  if (const auto alike = plan::with_one_shape(out, x)) {
+    copy(alike->first, alike->second, options);
   } else {
-    reshape_by_blocks(to, from, options);
+    reshape_by_blocks(plan::with_merged_axes(out), plan::with_merged_axes(x), options);
   }
 }
 

@@ -6,8 +6,6 @@
 
 namespace stridecheck::cpu {
 
-inline constexpr Index cache_line_bytes = 64;
-
 /// Working memory from a fixed block that each thread allocates once. What a Scratch took is given
 /// back when it goes out of scope, so Scratch objects must nest.
 class Scratch {

@@ -32,4 +32,22 @@ bool is_overwritten(const Call& call, std::size_t input) {
   return overlap(view, call.out) != Overlap::no;
 }
 
+Call without_overwritten_inputs(const Call& call, std::vector<View>& inputs,
+                                FunctionRef<View(const View&)> duplicate) {
+  Call safe = call;
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    if (!is_overwritten(call, i)) continue;
+    if (inputs.empty()) inputs.assign(call.inputs.begin(), call.inputs.end());
+    safe.inputs = inputs;
+    View& view = inputs[i];
+    const View copy =
+        duplicate({view.data, view.dtype, stored_shape(view.shape, view.strides), view.strides});
+    view.data = copy.data;
+    for (int axis = 0; axis < view.rank(); ++axis) {
+      if (view.strides[axis] != 0) view.strides[axis] = copy.strides[axis];
+    }
+  }
+  return safe;
+}
+
 }  // namespace stridecheck::plan

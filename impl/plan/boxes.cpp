@@ -55,4 +55,12 @@ std::optional<View> view_as(const View& view, const Dims& shape) {
   return result;
 }
 
+std::optional<std::pair<View, View>> with_one_shape(const View& a, const View& b) {
+  const View first = with_merged_axes(a);
+  const View second = with_merged_axes(b);
+  if (const std::optional<View> reshaped = view_as(first, second.shape)) return {{*reshaped, second}};
+  if (const std::optional<View> reshaped = view_as(second, first.shape)) return {{first, *reshaped}};
+  return std::nullopt;
+}
+
 }  // namespace stridecheck::plan

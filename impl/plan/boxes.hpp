@@ -16,4 +16,7 @@ std::optional<View> view_as(const View& view, const Dims& shape);
 /// The same elements in the same row-major order, with the fewest axes.
 View with_merged_axes(const View& view);
 
+/// Two views of equal count under one shape, if the strides of either can follow the other's shape.
+std::optional<std::pair<View, View>> with_one_shape(const View& a, const View& b);
+
 }  // namespace stridecheck::plan

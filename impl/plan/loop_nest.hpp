@@ -45,6 +45,15 @@ struct LoopNest {
 /// Walks an axis from its other end.
 void flip(Axis& axis, std::array<std::byte*, max_operands>& origin);
 
+/// How far an operand moves in one step, for sorting. Broadcast axes and unit axes come last.
+inline Index pace(const Axis& axis, int operand) {
+  return axis.stride_bytes[operand] == 0 || axis.extent == 1 ? max_size
+                                                             : std::abs(axis.stride_bytes[operand]);
+}
+
+/// Makes one operand's strides positive, and sorts by its pace.
+void arrange(Axes& axes, int operand, std::array<std::byte*, max_operands>& origin);
+
 Index volume(std::span<const Axis> axes);
 
 /// For views of one shape, the output first.

@@ -12,18 +12,6 @@ constexpr Index wanted_tasks = 32;
 /// Across lanes, terms are added one by one within a block, so its length bounds the error.
 constexpr Index most_terms_across = 64;
 
-/// Broadcast axes and unit axes come last.
-Index pace(const Axis& axis, int k) {
-  return axis.stride_bytes[k] == 0 || axis.extent == 1 ? max_size : std::abs(axis.stride_bytes[k]);
-}
-
-void arrange(Axes& axes, int k, std::array<std::byte*, max_operands>& origin) {
-  for (Axis& axis : axes) {
-    if (axis.stride_bytes[k] < 0) flip(axis, origin);
-  }
-  axes.sort([k](const Axis& a, const Axis& b) { return pace(a, k) < pace(b, k); });
-}
-
 void merge(Axes& axes, const PerOperand& unit_strides) {
   merge_neighbours(axes);
   if (axes.empty()) axes.push_back({1, unit_strides});
@@ -80,6 +68,7 @@ void choose_blocks(RowTiling& tiling, bool only_reads, const TileLimits& limits)
 RowNest row_nest_of(const Call& call) {
   const View& x = call.inputs.front();
   const std::array views{&call.out, &x, call.find_input("weight"), call.find_input("bias")};
+  const bool grouped = call.op->id == OpId::group_norm;
   const RowAxes row_axes(*call.op, call.attributes, x.rank());
   RowNest nest{.element_bytes = x.element_bytes(), .lanes = {}, .terms = {}};
   if (call.op->family() == Family::reduction) nest.lead = operand::x;
@@ -87,9 +76,16 @@ RowNest row_nest_of(const Call& call) {
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
     Axis loop{x.shape[axis]};
     for (int k = 0; k < max_operands; ++k) {
-      if (views[k] != nullptr) {
-        loop.stride_bytes[k] = stride_bytes(*views[k], axis - x.rank() + views[k]->rank());
-      }
+      if (views[k] == nullptr) continue;
+      const bool per_channel = grouped && k >= operand::weight;
+      loop.stride_bytes[k] =
+          stride_bytes(*views[k], per_channel ? axis - 1 : axis - x.rank() + views[k]->rank());
+    }
+    if (grouped && axis == 1) {
+      loop.extent /= call.attributes.groups;
+      Axis groups{call.attributes.groups, loop.stride_bytes};
+      for (Index& stride : groups.stride_bytes) stride *= loop.extent;
+      nest.lanes.push_back(groups);
     }
     (row_axes.has(axis) ? nest.terms : nest.lanes).push_back(loop);
   }

@@ -16,7 +16,6 @@ inline constexpr int weight = 2;
 inline constexpr int bias = 3;
 }  // namespace operand
 
-/// A weight or bias that differs between lanes must be contiguous along the terms.
 struct RowNest {
   std::array<std::byte*, max_operands> origin{};  ///< Null for an operand that is absent.
   Index element_bytes = 0;
@@ -26,7 +25,7 @@ struct RowNest {
   int lead = operand::out;
 };
 
-/// For a valid reduction, softmax, layer_norm or rms_norm.
+/// For a valid reduction, softmax or norm.
 RowNest row_nest_of(const Call& call);
 
 /// The inner axes are cut into blocks. The others are stepped through.
@@ -54,7 +53,8 @@ struct RowTiling {
 
 enum class LaneOrder : std::uint8_t { any, kept };
 
-/// For a nest that is not empty.
+/// For a nest that is not empty. A weight or bias that differs between lanes must be contiguous along
+/// the terms.
 RowTiling plan_rows(const RowNest& nest, const TileLimits& limits, LaneOrder order = LaneOrder::any);
 
 std::string to_string(const RowTiling& tiling);

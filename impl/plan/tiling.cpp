@@ -5,8 +5,6 @@
 namespace stridecheck::plan {
 namespace {
 
-constexpr Index line_bytes = 64;
-
 /// Of the axes from `first` on, the one along which an operand moves least, or -1 if it never moves.
 int fastest_axis(const Axes& axes, int operand, int first) {
   int fastest = -1;
@@ -75,7 +73,7 @@ class Planner {
         return nest_.axes[axis].stride_bytes[k] == cells * tiling_.cell_bytes(k);
       };
       if (!carries_on(operand)) continue;
-      for (int k = 0; k < nest_.operands && cells * cell_bytes() >= line_bytes; ++k) {
+      for (int k = 0; k < nest_.operands && cells * cell_bytes() >= cache_line_bytes; ++k) {
         if (is_contiguous(side, k) && !carries_on(k)) return -1;
       }
       return axis;
@@ -129,7 +127,7 @@ class Planner {
     // Square, unless one side is short. Past a few long runs, a longer side only leaves the cache.
     const Index columns = volume(tiling_.columns());
     const Index rows = volume(tiling_.rows());
-    const Index unit = std::max<Index>(line_bytes / cell_bytes(), 1);
+    const Index unit = std::max<Index>(cache_line_bytes / cell_bytes(), 1);
     const Index longest = std::clamp<Index>(8 * limits_.long_run_bytes / cell_bytes(), 1, max_table_cells);
     const auto side = static_cast<Index>(std::sqrt(static_cast<double>(cells)));
     const auto whole_units = [&](Index count) {
@@ -147,7 +145,9 @@ class Planner {
     constexpr Index side = 32;
     for (int k = 1; k < nest_.operands; ++k) {
       const int fastest = fastest_axis(nest_.axes, k, 0);
-      const auto jumps = [&](int axis) { return std::abs(nest_.axes[axis].stride_bytes[k]) >= line_bytes; };
+      const auto jumps = [&](int axis) {
+        return std::abs(nest_.axes[axis].stride_bytes[k]) >= cache_line_bytes;
+      };
       if (fastest < first_outer() || jumps(fastest) || !jumps(0) || !jumps(tiling_.column_axes)) continue;
       move_axis(fastest, first_outer());
       tiling_.tile_columns = std::min(tiling_.tile_columns, side);

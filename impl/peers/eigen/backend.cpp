@@ -49,7 +49,6 @@ class EigenBackend : public HostBackend {
 
   void run(const Call& call, int threads) override {
     validate(call);
-    if (!supports(*call.op, call.dtype())) throw Unsupported("it lacks this op or dtype");
     if (call.out.count() == 0) return;
     if (!pool_ || pool_->NumThreads() != threads) pool_.emplace(threads);
     const Eigen::ThreadPoolDevice device(&*pool_, threads);

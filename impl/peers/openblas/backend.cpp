@@ -39,7 +39,6 @@ class OpenBlasBackend : public HostBackend {
 
   void run(const Call& call, int threads) override {
     validate(call);
-    if (!supports(*call.op, call.dtype())) throw Unsupported("it lacks this op or dtype");
     if (std::max({call.out.count(), call.inputs[0].shape.back()}) > std::numeric_limits<blasint>::max()) {
       throw Unsupported("a dimension may not fit BLAS's integers");
     }

@@ -1,0 +1,32 @@
+# Enables CUDA where there is a toolkit. Without one, CMAKE_CUDA_COMPILER is false.
+if(STRIDECHECK_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+else()
+  set(CMAKE_CUDA_COMPILER "")
+endif()
+if(NOT CMAKE_CUDA_COMPILER)
+  return()
+endif()
+
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+endif()
+# The runtime is linked by name below, so that it reaches only the modules that use it.
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
+enable_language(CUDA)
+# CMake learnt this in 3.25.2.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+find_package(CUDAToolkit REQUIRED)
+if(CUDAToolkit_VERSION VERSION_LESS 12.5)
+  message(WARNING "The cuda backend is left out: it needs CUDA 12.5 or later, and this is ${CUDAToolkit_VERSION}")
+  set(CMAKE_CUDA_COMPILER "")
+  return()
+endif()
+
+add_library(stridecheck_cudart INTERFACE)
+add_library(stridecheck::cudart ALIAS stridecheck_cudart)
+target_link_libraries(stridecheck_cudart INTERFACE CUDA::cudart_static)

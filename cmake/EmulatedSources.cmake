@@ -1,0 +1,18 @@
+# Sets `result` to C++ files that each include one of the given .cu files, so that the same source can
+# go to nvcc in one target and to the host compiler in another.
+function(stridecheck_emulated_sources result)
+  set(wrappers "")
+  foreach(source IN LISTS ARGN)
+    get_filename_component(source ${source} ABSOLUTE)
+    if(source MATCHES "\\.cu$")
+      get_filename_component(name ${source} NAME)
+      string(SHA1 hash ${source})
+      string(SUBSTRING ${hash} 0 8 hash)
+      set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/emulated/${hash}/${name}.cpp)
+      file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include <cuda_runtime.h>\n#include \"@source@\"\n" @ONLY)
+      set(source ${wrapper})
+    endif()
+    list(APPEND wrappers ${source})
+  endforeach()
+  set(${result} ${wrappers} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,34 @@
+add_subdirectory(sim)
+
+set(launchers cuda.cpp device_api.cpp elementwise.cpp multiply.cpp)
+set(kernels kernels/arithmetic.cu kernels/cat.cu kernels/move.cu kernels/product.cu kernels/rows.cu)
+set(cublas_peer ${PROJECT_SOURCE_DIR}/impl/peers/cublas/backend.cpp)
+
+stridecheck_emulated_sources(emulated_kernels ${kernels})
+stridecheck_library(cuda_sim
+  SOURCES context.cpp ${launchers} ${emulated_kernels} emulated/plain_gemm.cpp emulated/platform.cpp
+  PUBLIC stridecheck::plan stridecheck::emulator)
+stridecheck_backend(cuda-sim SOURCES backend.cpp LINK stridecheck::cuda_sim)
+stridecheck_backend(cublas-sim FOR_TESTS SOURCES ${cublas_peer} LINK stridecheck::cuda_sim)
+
+if(CMAKE_CUDA_COMPILER)
+  stridecheck_library(cuda
+    SOURCES context.cpp ${launchers} ${kernels} gpu/cublas.cpp gpu/platform.cu gpu/sparse_memory.cpp
+    PUBLIC stridecheck::plan stridecheck::cudart)
+  # With no fused roundings of nvcc's own, a GPU does the arithmetic that the emulator checked.
+  set(nvcc_flags -fmad=false -Xptxas=--warn-on-spills,--warn-on-local-memory-usage -DFMT_USE_CONSTEXPR=1)
+  # With the nvcc that the kernels are tuned for, a spill fails the build.
+  if(STRIDECHECK_WERROR OR CUDAToolkit_VERSION MATCHES "^13\\.0")
+    list(APPEND nvcc_flags -Werror=all-warnings)
+  endif()
+  target_compile_options(stridecheck_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>")
+  stridecheck_backend(cuda SOURCES backend.cpp LINK stridecheck::cuda)
+  stridecheck_backend(cublas SOURCES ${cublas_peer} LINK stridecheck::cuda)
+else()
+  stridecheck_backend(cuda SOURCES gpu/absent.cpp LINK stridecheck::core)
+  stridecheck_backend(cublas SOURCES gpu/absent.cpp LINK stridecheck::core)
+endif()
+
+if(STRIDECHECK_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,28 @@
+stridecheck_emulated_sources(planted planted_faults.cu)
+stridecheck_backend(planted_cuda FOR_TESTS SOURCES ${planted} LINK stridecheck::core stridecheck::emulator)
+
+stridecheck_test(cuda_test LABEL cuda
+  SOURCES coverage_test.cpp emulator_test.cpp indexer_test.cpp planted_test.cpp
+  LINK stridecheck::cuda_sim stridecheck::run
+  NEEDS cuda-sim_backend planted_cuda_backend worker)
+
+if(NOT STRIDECHECK_PEERS)
+  return()
+endif()
+stridecheck_test(gemm_test LABEL cuda
+  SOURCES gemm_test.cpp
+  LINK stridecheck::cuda_sim stridecheck::judge PkgConfig::OpenBLAS)
+
+if(TARGET stridecheck_cuda)
+  # Being linked, it is what the loader finds under that name.
+  add_library(fake_cublas SHARED fake_cublas.cpp)
+  target_link_libraries(fake_cublas PRIVATE stridecheck::plan CUDA::toolkit)
+  set_target_properties(fake_cublas PROPERTIES OUTPUT_NAME cublas SOVERSION ${CUDAToolkit_VERSION_MAJOR})
+
+  add_library(cublas_loader OBJECT ../gpu/cublas.cpp)
+  target_link_libraries(cublas_loader PRIVATE stridecheck::plan CUDA::toolkit)
+  target_include_directories(cublas_loader PRIVATE ${PROJECT_BINARY_DIR}/include/stridecheck_cuda)
+
+  target_link_libraries(gemm_test PRIVATE cublas_loader -Wl,--no-as-needed fake_cublas)
+  target_compile_definitions(gemm_test PRIVATE WITH_FAKE_CUBLAS)
+endif()

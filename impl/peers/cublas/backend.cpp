@@ -1,0 +1,40 @@
+// cuBLAS alone, on the operands as they lie. It declines whatever would need a kernel of ours.
+#include "stridecheck/core/host_backend.hpp"
+#include "stridecheck/core/validate.hpp"
+#include "stridecheck/impl/cuda/platform.hpp"
+
+namespace stridecheck::cuda {
+namespace {
+
+class CublasBackend : public BackendImplementation {
+ public:
+  std::string description() const override { return "cuBLAS, on " + device_name_; }
+  std::uint32_t flags() const override { return platform::flags(); }
+  DLDevice device() const override { return {kDLCUDA, 0}; }
+  bool supports(const Op& op, DType dtype) const override {
+    return op.family() == Family::product && is_float(dtype);
+  }
+
+  void start(const Call& call, int /*threads*/, void* stream) override {
+    validate(call);
+    if (call.out.count() == 0) return;
+    const Gemm gemm = platform::find_gemm();
+    if (gemm == nullptr) throw Unsupported("libcublas cannot be loaded");
+    if (call.find_input("bias") != nullptr) throw Unsupported("a GEMM has no bias");
+    const std::optional<plan::GemmPlan> gemms = plan::GemmPlan::of(plan::product_of(call));
+    if (!gemms || gemms->packed_bytes(0) + gemms->packed_bytes(1) + gemms->packed_bytes(2) > 0) {
+      throw Unsupported("a GEMM cannot express this call");
+    }
+    gemms->for_each_call([&](const plan::GemmCall& one) { gemm(one, stream); });
+  }
+
+ private:
+  std::string device_name_ = platform::require_device();
+};
+
+}  // namespace
+}  // namespace stridecheck::cuda
+
+const ScBackend* stridecheck_backend(const char* variant, ScMessage* why) {
+  return stridecheck::export_backend<stridecheck::cuda::CublasBackend>(variant, why);
+}
