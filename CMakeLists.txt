@@ -20,3 +20,5 @@ add_subdirectory(conformance)
 add_subdirectory(perf)
 add_subdirectory(cli)
 add_subdirectory(python)
+
+include(cmake/Install.cmake)

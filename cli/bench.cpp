@@ -2,8 +2,10 @@
 #include <fstream>
 
 #include "stridecheck/cli/commands.hpp"
+#include "stridecheck/cli/contestants.hpp"
 #include "stridecheck/cli/output_file.hpp"
 #include "stridecheck/conformance/judge/feasibility.hpp"
+#include "stridecheck/conformance/run/interruption.hpp"
 #include "stridecheck/perf/benchmark_json.hpp"
 #include "stridecheck/perf/workloads.hpp"
 
@@ -12,14 +14,6 @@ namespace {
 
 using perf::Timing;
 using perf::Workload;
-
-std::vector<Backend> backends_of(const Arguments& arguments) {
-  std::vector<Backend> backends = arguments.load_backends(available_backends());
-  if (arguments.backends.empty()) {
-    std::erase_if(backends, [](const Backend& b) { return b.declares(SC_UNTIMED) || b.has_device_memory(); });
-  }
-  return backends;
-}
 
 std::vector<Workload> workloads_of(const Arguments& arguments) {
   std::vector<Workload> workloads =
@@ -43,14 +37,14 @@ std::string time_text(double seconds) {
   return seconds < 1e-3 ? fmt::format("{:7.2f} us", seconds * 1e6) : fmt::format("{:7.2f} ms", seconds * 1e3);
 }
 
-void print_timing(const Backend& backend, int threads, const std::string& line,
+void print_timing(const conformance::Profile& backend, int threads, const std::string& line,
                   const perf::Measurement& measurement, const Timing& timing) {
   if (is_failure(timing.outcome.verdict, false)) {
-    fmt::print("{}", describe({backend.name(), threads}, line, timing.outcome));
+    fmt::print("{}", describe({backend.spec, threads}, line, timing.outcome));
     return;
   }
   if (timing.outcome.detail == conformance::lacks_op) return;
-  std::string text = fmt::format("  {:12}", title_of(backend));
+  std::string text = fmt::format("  {:12}", backend.title());
   if (timing.samples.empty()) {
     fmt::print("{} unsupported: {}\n", text, timing.outcome.detail);
     return;
@@ -112,10 +106,12 @@ std::map<std::string, std::string> context_of(const Arguments& arguments, std::s
 }  // namespace
 
 Exit bench(const Arguments& arguments) {
-  const std::vector<Backend> backends = backends_of(arguments);
+  const Contestants contestants(arguments);
+  const std::vector<Backend>& backends = contestants.backends();
   const std::vector<Workload> workloads = workloads_of(arguments);
   const OutputFile file(arguments.json, arguments.case_files);
 
+  conformance::catch_interruptions();
   perf::BenchmarkJson json;
   std::vector<conformance::Tally> tallies(backends.size());
   std::size_t total = 0;
@@ -125,12 +121,15 @@ Exit bench(const Arguments& arguments) {
     Spread ratios;
     Spread shares;
     for (const CaseLine& line : workload.cases) {
+      if (conformance::interrupting_signal != 0) break;
       fmt::print("[{}/{}] {}\n", ++done, total, line.text);
-      const perf::Measurement measurement =
-          perf::measure(line.steps, backends, {arguments.threads, arguments.rounds});
+      const perf::Measurement measurement = perf::measure(
+          line.steps, backends,
+          {.threads = arguments.threads, .rounds = arguments.rounds, .barred = contestants.screen(line)});
       json.add(workload.name, line.text, measurement);
       for (std::size_t i = 0; i < backends.size(); ++i) {
-        print_timing(backends[i], arguments.threads, line.text, measurement, measurement.backends[i]);
+        print_timing(contestants.profile(i), arguments.threads, line.text, measurement,
+                     measurement.backends[i]);
         tallies[i].add(measurement.backends[i].outcome);
       }
       ratios.add(measurement.backends.front().ratio_to_best_peer);

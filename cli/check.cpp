@@ -4,18 +4,19 @@
 
 #include <charconv>
 
-#include "stridecheck/cli/check_json.hpp"
+#include "stridecheck/cli/checked_backend.hpp"
 #include "stridecheck/cli/output_file.hpp"
+#include "stridecheck/conformance/judge/feasibility.hpp"
+#include "stridecheck/conformance/run/interruption.hpp"
 
 namespace stridecheck::cli {
 namespace {
 
-using conformance::Results;
 using conformance::Tally;
-using conformance::Verdict;
 using Clock = std::chrono::steady_clock;
 
-constexpr int findings_shown_per_op = 2;
+/// Each worker on a GPU holds a context of its own, and they take turns on it.
+constexpr int most_device_jobs = 4;
 
 std::chrono::duration<double> parse_time(const std::string& text) {
   double amount = 0;
@@ -49,18 +50,6 @@ conformance::CaseSource source_of(const Arguments& arguments) {
   return conformance::CaseSource::from_lines(lines, arguments.selection());
 }
 
-std::string summary(const Tally& tally) {
-  std::string text = fmt::format("{} pass", tally.count(Verdict::pass));
-  for (std::size_t i = 1; i < tally.verdicts.size(); ++i) {
-    const bool always = static_cast<Verdict>(i) == Verdict::unsupported;
-    if (tally.verdicts[i] > 0 || always) {
-      text += fmt::format(", {} {}", tally.verdicts[i], conformance::verdict_names[i]);
-    }
-  }
-  if (tally.uninformative > 0) text += fmt::format(", {} uninformative", tally.uninformative);
-  return text;
-}
-
 /// One line that rewrites itself on a terminal, and a line now and then in a log.
 class Progress {
  public:
@@ -83,53 +72,68 @@ class Progress {
   Clock::time_point last_ = Clock::now();
 };
 
-void print_results(const Backend& backend, const Results& results, const Arguments& arguments) {
-  std::vector<conformance::Finding> findings = results.findings();
-  std::ranges::stable_sort(findings, std::greater{},
-                           [](const auto& finding) { return finding.outcome.verdict; });
-  std::map<std::pair<const Op*, DType>, int> seen;
-  Index hidden = results.total().failures(true);
-  for (const conformance::Finding& finding : findings) {
-    if (finding.job.purpose != "file" &&
-        ++seen[{finding.job.op, finding.job.dtype}] > findings_shown_per_op) {
-      continue;
-    }
-    fmt::print("{}", describe({backend.name(), arguments.threads}, finding.job.line, finding.outcome));
-    --hidden;
-  }
-  if (hidden > 0) fmt::print("... and {} more of the same ops and dtypes\n", hidden);
+std::vector<CaseLine> known_failures(const Arguments& arguments) {
+  if (arguments.known.empty()) return {};
+  std::vector<CaseLine> lines = read_case_file(arguments.known);
+  const conformance::Selection selection = arguments.selection();
+  std::erase_if(lines, [&](const CaseLine& line) {
+    return !selection.includes(*line.steps.back().op, line.steps.back().dtype);
+  });
+  for (const CaseLine& line : lines) conformance::require_feasible(line);
+  return lines;
+}
 
-  const Tally& total = results.total();
-  const char* word = total.evidence() == 0 ? "NOTHING WAS CHECKED" : "ok";
-  fmt::print("{}: {}: {}\n", title_of(backend), total.failures(arguments.strict) > 0 ? "FAILED" : word,
-             summary(total));
-  for (const auto& [reason, count] : results.unsupported_reasons()) {
-    fmt::print("  {} unsupported: {}\n", count, reason);
-  }
+conformance::CheckOptions options_of(const Arguments& arguments) {
+  conformance::CheckOptions options{.worker = {arguments.threads, arguments.timeout_seconds}};
+  if (!arguments.time.empty()) options.time = parse_time(arguments.time);
+  if (!arguments.shard.empty()) parse_shard(arguments.shard, options);
+  options.keeps_every_finding = !arguments.known.empty() || !arguments.write_known.empty();
+  options.may_give_up = !arguments.count && arguments.shard.empty() && arguments.case_files.empty() &&
+                        !options.keeps_every_finding;
+  return options;
 }
 
 }  // namespace
 
 Exit check(const Arguments& arguments) {
-  const std::vector<Backend> backends = arguments.load_backends({"cpu"});
-  conformance::CheckOptions options{.worker = {arguments.threads, arguments.timeout_seconds},
-                                    .jobs = arguments.jobs};
-  if (!arguments.time.empty()) options.time = parse_time(arguments.time) / backends.size();
-  if (!arguments.shard.empty()) parse_shard(arguments.shard, options);
-  const conformance::CaseSource source = source_of(arguments);
-  const OutputFile json(arguments.json, arguments.case_files);
-
-  std::vector<Results> all;
-  Verdicts verdicts(arguments.strict);
-  for (const Backend& backend : backends) {
-    Progress progress(title_of(backend));
-    options.progress = [&](double share, const Tally& tally) { progress.show(share, tally); };
-    all.push_back(conformance::check(backend, source, options));
-    progress.clear();
-    print_results(backend, all.back(), arguments);
-    verdicts.add(all.back().total());
+  conformance::CheckOptions options = options_of(arguments);
+  std::vector<conformance::Profile> profiles;
+  for (const conformance::BackendSpec& spec : arguments.specs({"cpu"})) {
+    profiles.push_back(conformance::probe(spec));
   }
-  json.write(check_json(arguments, backends, all));
+  if (options.time) *options.time /= static_cast<double>(profiles.size());
+  const conformance::CaseSource source = source_of(arguments);
+  const std::vector<CaseLine> known = known_failures(arguments);
+  std::vector<std::string> inputs = arguments.case_files;
+  for (const conformance::Profile& profile : profiles) {
+    inputs.push_back(profile.name().substr(0, profile.name().rfind(':')));
+  }
+  inputs.push_back(arguments.known);
+  const OutputFile json(arguments.json, inputs);
+  const OutputFile junit(arguments.junit, inputs);
+  const OutputFile new_known(arguments.write_known, inputs);
+
+  conformance::catch_interruptions();
+  std::vector<CheckedBackend> all;
+  Verdicts verdicts(arguments.strict);
+  for (const conformance::Profile& profile : profiles) {
+    const bool on_gpu = profile.on_device && !profile.declares(SC_EMULATED);
+    options.jobs =
+        arguments.jobs.value_or(std::min(conformance::usable_cores(), on_gpu ? most_device_jobs : 1024));
+    Progress progress(profile.title());
+    options.progress = [&](double share, const Tally& tally) { progress.show(share, tally); };
+    CheckedBackend& checked =
+        all.emplace_back(CheckedBackend{profile, conformance::check(profile, source, options), {}});
+    progress.clear();
+    checked.explanation =
+        explain(profile, source, checked.results,
+                {options.worker, options.jobs, arguments.strict, known, options.keeps_every_finding});
+    fmt::print("{}", check_text(arguments, checked));
+    verdicts.add(checked.results.total(), checked.explanation.known_failures());
+  }
+  json.write(check_json(arguments, all));
+  junit.write(check_junit(arguments, all));
+  if (conformance::interrupting_signal == 0) new_known.write(known_failures_file(all));
   return verdicts.exit_status();
 }
 

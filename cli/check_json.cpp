@@ -1,13 +1,15 @@
-#include "stridecheck/cli/check_json.hpp"
-
 #include <nlohmann/json.hpp>
 
+#include "stridecheck/cli/checked_backend.hpp"
 #include "stridecheck/conformance/judge/compare.hpp"
+#include "stridecheck/conformance/run/interruption.hpp"
 
 namespace stridecheck::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+constexpr int findings_written = 20;
 
 Json with_tally(Json entry, const conformance::Tally& tally) {
   Json& counts = entry["counts"];
@@ -19,43 +21,87 @@ Json with_tally(Json entry, const conformance::Tally& tally) {
   return entry;
 }
 
-Json backend_json(const Backend& backend, const conformance::Results& results, int threads) {
-  Json entry = with_tally({{"name", backend.name()},
-                           {"description", backend.description()},
-                           {"emulated", backend.declares(SC_EMULATED)}},
+Json cause_json(const conformance::Cause& cause, const conformance::Target& target) {
+  return {{"case", cause.line},
+          {"verdict", name_of(cause.outcome.verdict)},
+          {"detail", cause.outcome.detail},
+          {"output", cause.outcome.output},
+          {"map", cause.outcome.map},
+          {"passes", cause.passes},
+          {"caveat", cause.caveat},
+          {"original", cause.first.job.line},
+          {"original_map", cause.first.outcome.map},
+          {"count", cause.members.size()},
+          {"known", cause.known},
+          {"replay", conformance::replay_command(target, cause.line)}};
+}
+
+void add_failures(Json& entry, const CheckedBackend& backend, const conformance::Target& target) {
+  std::map<std::pair<conformance::OpAndType, conformance::Verdict>, int> seen;
+  for (const conformance::Finding& finding : backend.results.findings()) {
+    if (++seen[{{finding.job.op, finding.job.dtype}, finding.outcome.verdict}] > findings_written) continue;
+    entry["findings"].push_back({{"case", finding.job.line},
+                                 {"class", finding.job.purpose},
+                                 {"verdict", name_of(finding.outcome.verdict)},
+                                 {"detail", finding.outcome.detail},
+                                 {"replay", conformance::replay_command(target, finding.job.line)}});
+  }
+  for (const conformance::Cause& cause : backend.explanation.causes) {
+    entry["causes"].push_back(cause_json(cause, target));
+  }
+  for (const CaseLine& line : backend.explanation.now_passing) entry["now_passing"].push_back(line.text);
+  entry["known_failures"] = backend.explanation.known_failures();
+}
+
+Json backend_json(const CheckedBackend& backend, int threads) {
+  const conformance::Profile& profile = backend.profile;
+  const conformance::Results& results = backend.results;
+  Json entry = with_tally({{"name", profile.label()},
+                           {"description", profile.description},
+                           {"emulated", profile.declares(SC_EMULATED)}},
                           results.total());
-  for (const char* list : {"declares", "ops", "classes", "findings"}) entry[list] = Json::array();
+  for (const char* list : {"declares", "ops", "classes", "findings", "causes", "now_passing"}) {
+    entry[list] = Json::array();
+  }
   for (const conformance::Relaxation& relaxation : conformance::relaxations) {
-    if (backend.declares(relaxation.flag)) entry["declares"].push_back(relaxation.name);
+    if (profile.declares(relaxation.flag)) entry["declares"].push_back(relaxation.name);
   }
   for (const auto& [key, tally] : results.by_op()) {
-    entry["ops"].push_back(with_tally({{"op", name_of(key.first)}, {"dtype", name_of(key.second)}}, tally));
+    const auto [op, dtype] = key;
+    Json group{{"op", op->name}, {"dtype", name_of(dtype)}};
+    if (const auto* domain = profile.domain(*op, dtype); domain != nullptr && !domain->text().empty()) {
+      group["accepts"] = domain->text();
+    }
+    if (op->custom != nullptr) group["empirical"] = true;
+    entry["ops"].push_back(with_tally(std::move(group), tally));
   }
   for (const auto& [purpose, tally] : results.by_purpose()) {
     entry["classes"].push_back(with_tally({{"class", purpose}}, tally));
   }
-  for (const conformance::Finding& finding : results.findings()) {
-    entry["findings"].push_back(
-        {{"case", finding.job.line},
-         {"class", finding.job.purpose},
-         {"verdict", name_of(finding.outcome.verdict)},
-         {"detail", finding.outcome.detail},
-         {"replay", conformance::replay_command({backend.name(), threads}, finding.job.line)}});
-  }
+  add_failures(entry, backend, {profile.spec, threads});
   entry["unsupported_reasons"] = results.unsupported_reasons();
+  entry["left_out"] = Json::object();
+  for (const auto& [reason, by_class] : results.left_out()) {
+    for (const auto& [name, count] : by_class) entry["left_out"][reason][name] = count;
+  }
   return entry;
 }
 
+std::string dumped(const Json& value) { return value.dump(1, ' ', false, Json::error_handler_t::replace); }
+
 }  // namespace
 
-std::string check_json(const Arguments& arguments, std::span<const Backend> backends,
-                       std::span<const conformance::Results> results) {
-  Json document{{"format", "stridecheck-check"}, {"format_version", 1},          {"seed", arguments.seed},
-                {"strict", arguments.strict},    {"threads", arguments.threads}, {"backends", Json::array()}};
-  for (std::size_t i = 0; i < backends.size(); ++i) {
-    document["backends"].push_back(backend_json(backends[i], results[i], arguments.threads));
+std::string valid_text(const std::string& text) { return Json::parse(dumped(text)); }
+
+std::string check_json(const Arguments& arguments, std::span<const CheckedBackend> backends) {
+  Json document{{"format", "stridecheck-check"}, {"format_version", 1},
+                {"seed", arguments.seed},        {"strict", arguments.strict},
+                {"threads", arguments.threads},  {"interrupted", conformance::interrupting_signal != 0},
+                {"backends", Json::array()}};
+  for (const CheckedBackend& backend : backends) {
+    document["backends"].push_back(backend_json(backend, arguments.threads));
   }
-  return document.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return dumped(document) + '\n';
 }
 
 }  // namespace stridecheck::cli

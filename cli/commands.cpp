@@ -1,5 +1,7 @@
 #include "stridecheck/cli/commands.hpp"
 
+#include <unistd.h>
+
 namespace stridecheck::cli {
 namespace {
 
@@ -22,22 +24,49 @@ conformance::Selection Arguments::selection() const {
   return chosen;
 }
 
-std::vector<Backend> Arguments::load_backends(const std::vector<std::string>& defaults) const {
-  std::vector<Backend> loaded;
+std::vector<conformance::BackendSpec> Arguments::specs(const std::vector<std::string>& defaults) const {
+  std::vector<conformance::BackendSpec> all;
+  bool has_function = false;
   for (const std::string& name : backends.empty() ? defaults : backends) {
-    if (std::ranges::find(loaded, name, &Backend::name) == loaded.end()) loaded.emplace_back(name);
+    if (std::ranges::count(all, name, &conformance::BackendSpec::name) > 0) continue;
+    conformance::BackendSpec& spec = all.emplace_back(name);
+    spec.accepts = accepts;
+    if (!spec.is_python() || spec.is_built_in()) continue;
+    has_function = true;
+    const auto add = [&](const char* option, const std::vector<std::string>& values) {
+      for (const std::string& value : values) {
+        if (!value.empty()) spec.options.insert(spec.options.end(), {option, value});
+      }
+    };
+    add("--op", ops);
+    add("--dtype", dtypes);
+    add("--framework", {framework});
+    add("--device", {device});
+    add("--declare", declares);
   }
-  return loaded;
+  if (!has_function && !(framework.empty() && device.empty() && declares.empty())) {
+    refuse(
+        "--framework, --device and --declare are for a Python function, and no --backend is "
+        "file.py:function");
+  }
+  return all;
 }
 
-std::vector<std::string> available_backends() {
-  std::vector<std::string> names = built_in_backends();
-  std::erase_if(names, [](const std::string& name) { return !why_unavailable(name).empty(); });
-  return names;
+void become(std::vector<std::string> command) {
+  std::vector<char*> pointers;
+  for (std::string& word : command) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  execv(pointers.front(), pointers.data());
+  refuse("cannot start {}: {}", command.front(), std::strerror(errno));
 }
 
-std::string title_of(const Backend& backend) {
-  return backend.name() + (backend.declares(SC_EMULATED) ? " (emulated)" : "");
+void enter_python_for(std::span<const conformance::BackendSpec> specs, const Arguments& arguments) {
+  if (conformance::python_loader() || std::ranges::none_of(specs, &conformance::BackendSpec::is_python)) {
+    return;
+  }
+  std::vector<std::string> command{conformance::python_launcher(), "-m", "stridecheck"};
+  command.insert(command.end(), arguments.words.begin(), arguments.words.end());
+  become(std::move(command));
 }
 
 }  // namespace stridecheck::cli

@@ -1,4 +1,4 @@
-// The subcommands. main.cpp fills in their arguments.
+// The subcommands. command_line.cpp fills in their arguments.
 #pragma once
 
 #include <optional>
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "stridecheck/conformance/run/results.hpp"
-#include "stridecheck/core/backend.hpp"
+#include "stridecheck/conformance/run/worker.hpp"
 
 namespace stridecheck::cli {
 
@@ -22,15 +22,27 @@ struct Arguments {
   int timeout_seconds = 60;
   bool strict = false;
 
+  std::string accepts;
+
+  // for a bare Python function
+  std::string framework;
+  std::string device;
+  std::vector<std::string> declares;
+
   // check
   std::uint64_t seed = 1;
   std::optional<Index> count;
   std::string time;
   std::string shard;
-  int jobs = 1;
+  std::optional<int> jobs;
+  std::string junit;
+  std::string known;
+  std::string write_known;
 
   // replay
   std::string line;
+  bool in_process = false;
+  std::string dump;
 
   // bench
   int rounds = 7;
@@ -40,9 +52,12 @@ struct Arguments {
   std::vector<std::string> results;
   std::string out;
 
+  std::vector<std::string> words;  ///< The whole command line, after the program's name.
+
+  /// Once the backends have been asked for their custom ops.
   conformance::Selection selection() const;
   /// The named backends, each once, or else `defaults`.
-  std::vector<Backend> load_backends(const std::vector<std::string>& defaults) const;
+  std::vector<conformance::BackendSpec> specs(const std::vector<std::string>& defaults) const;
 };
 
 /// Turns what each backend did into an exit status.
@@ -50,8 +65,8 @@ class Verdicts {
  public:
   explicit Verdicts(bool strict) : strict_(strict) {}
 
-  void add(const conformance::Tally& tally) {
-    failed_ |= tally.failures(strict_) > 0;
+  void add(const conformance::Tally& tally, Index known_failures = 0) {
+    failed_ |= tally.failures(strict_) > known_failures;
     unchecked_ |= tally.evidence() == 0;
   }
   Exit exit_status() const {
@@ -71,9 +86,16 @@ Exit replay(const Arguments& arguments);
 Exit bench(const Arguments& arguments);
 Exit report(const Arguments& arguments);
 
-std::vector<std::string> available_backends();
+/// Returns the exit status.
+int main(const std::vector<std::string>& words);
 
-/// Its name, marked if its device is emulated.
-std::string title_of(const Backend& backend);
+/// Runs another program in the place of this process.
+[[noreturn]] void become(std::vector<std::string> command);
+/// Starts the command again inside Python, if one of these backends needs that to be loaded.
+void enter_python_for(std::span<const conformance::BackendSpec> specs, const Arguments& arguments);
+
+/// As Worker::judge, but in this process, and with no timeout.
+conformance::Outcome judge_here(const Backend& backend, const conformance::Profile& profile,
+                                const CaseLine& line, const conformance::WorkerOptions& options);
 
 }  // namespace stridecheck::cli

@@ -19,7 +19,8 @@ file(MAKE_DIRECTORY ${STRIDECHECK_MODULE_DIR})
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # With relative paths, a wheel or another clone shares this build's objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
 endif()
 
 # A case line must give the same bytes everywhere, so the compiler may not fuse roundings itself.

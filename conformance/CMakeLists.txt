@@ -1,6 +1,7 @@
 add_subdirectory(generate)
 add_subdirectory(judge)
 add_subdirectory(run)
+add_subdirectory(explain)
 if(STRIDECHECK_TESTS)
   add_subdirectory(mutants)
   add_subdirectory(tests)

@@ -1,10 +1,21 @@
 stridecheck_library(core
   SOURCES abi_call.cpp backend.cpp call.cpp case.cpp case_file.cpp case_parser.cpp case_printer.cpp
-          device.cpp dims.cpp host_backend.cpp overlap.cpp row_axes.cpp scanner.cpp shape_rules.cpp
+          custom_op.cpp device.cpp dims.cpp host_backend.cpp overlap.cpp row_axes.cpp scanner.cpp shape_rules.cpp
           validate.cpp work.cpp
   PUBLIC fmt::fmt dlpack::dlpack
   PRIVATE ${CMAKE_DL_LIBS})
 
+# The headers that a plugin includes. It links nothing of ours.
+add_library(stridecheck_plugin INTERFACE)
+add_library(stridecheck::plugin ALIAS stridecheck_plugin)
+set_target_properties(stridecheck_plugin PROPERTIES EXPORT_NAME plugin)
+target_include_directories(stridecheck_plugin INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/stridecheck_core>)
+# Where an installed copy has them.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/stridecheck)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/stridecheck/core SYMBOLIC)
+target_link_libraries(stridecheck_plugin INTERFACE $<BUILD_INTERFACE:dlpack::dlpack>)
+
 stridecheck_test(core_test LABEL unit
-  SOURCES tests/abi_call_test.cpp tests/case_line_test.cpp tests/overlap_test.cpp tests/validate_test.cpp
+  SOURCES tests/abi_call_test.cpp tests/case_line_test.cpp tests/custom_op_test.cpp tests/overlap_test.cpp
+          tests/validate_test.cpp
   LINK stridecheck::core)

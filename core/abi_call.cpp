@@ -5,7 +5,7 @@
 namespace stridecheck {
 namespace {
 
-/// Every name in the tables is a whole string literal, so it ends in a null.
+/// Every name in the tables is a whole literal or std::string, so it ends in a null.
 const char* c_string(std::string_view literal) { return literal.data(); }
 
 void encode(Index value, ScAttribute& to) {
@@ -59,7 +59,7 @@ void decode(const ScAttribute& from, double& value) {
   decode(from, number);
   value = number.real();
 }
-void decode(const ScAttribute& from, OpId& value) { value = op_named(text_of(from)).id; }
+void decode(const ScAttribute& from, OpId& value) { value = built_in_op_named(text_of(from)); }
 void decode(const ScAttribute& from, DType& value) { value = dtype_named(text_of(from)); }
 void decode(const ScAttribute& from, EpsOn& value) { value = eps_on_named(text_of(from)); }
 void decode(const ScAttribute& from, Dims& value) {
@@ -123,10 +123,11 @@ std::optional<DType> from_dlpack(DLDataType dtype) {
 
 EncodedCall::EncodedCall(const Call& call, DLDevice device, int threads, void* stream)
     : views_(call.inputs.begin(), call.inputs.end()), values_(call.attributes) {
-  views_.push_back(call.out);
+  for (std::size_t i = 0; i < call.output_count(); ++i) views_.push_back(call.output(i));
   for (std::size_t i = 0; i < views_.size(); ++i) {
     View& view = views_[i];
-    operands_.push_back({i < call.inputs.size() ? c_string(call.input_spec(i).name) : "out",
+    operands_.push_back({c_string(i < call.inputs.size() ? call.input_spec(i).name
+                                                         : output_name(*call.op, i - call.inputs.size())),
                          {view.data, device, view.rank(), to_dlpack(view.dtype), view.shape.begin(),
                           view.strides.begin(), 0}});
   }
@@ -142,17 +143,18 @@ EncodedCall::EncodedCall(const Call& call, DLDevice device, int threads, void* s
   abi_ = {c_string(call.op->name),
           operands_.data(),
           call.inputs.size(),
-          &operands_.back(),
-          1,
+          &operands_[call.inputs.size()],
+          call.output_count(),
           attributes_.data(),
           attributes_.size(),
           threads,
-          stream};
+          stream,
+          0};
 }
 
 std::optional<std::size_t> EncodedCall::altered_operand(const Call& call) const {
   for (std::size_t i = 0; i < views_.size(); ++i) {
-    const View& original = i < call.inputs.size() ? call.inputs[i] : call.out;
+    const View& original = call.operand(i);
     const View& view = views_[i];
     const DLTensor& tensor = operands_[i].tensor;
     const bool intact = view.shape == original.shape && view.strides == original.strides &&
@@ -164,11 +166,16 @@ std::optional<std::size_t> EncodedCall::altered_operand(const Call& call) const 
   return std::nullopt;
 }
 
-DecodedCall::DecodedCall(const ScCall& abi) : call_(op_named(abi.op != nullptr ? abi.op : "").id, {}) {
+DecodedCall::DecodedCall(const ScCall& abi) : call_(op_named(abi.op != nullptr ? abi.op : ""), {}) {
   std::vector<std::string_view> names;
   names.reserve(abi.input_count);
   inputs_.reserve(abi.input_count);
   try {
+    if (call_.op->custom != nullptr) refuse("a compiled backend does only the built-in ops");
+    if (abi.outputs == nullptr || (abi.inputs == nullptr && abi.input_count > 0) ||
+        (abi.attributes == nullptr && abi.attribute_count > 0)) {
+      refuse("its outputs, inputs or attributes are null");
+    }
     if (abi.output_count != 1) refuse("expected 1 output, but got {}", abi.output_count);
     call_.out = decode_operand(*abi.outputs);
     for (const ScOperand& input : std::span(abi.inputs, abi.input_count)) {

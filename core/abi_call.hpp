@@ -19,6 +19,7 @@ class EncodedCall {
   EncodedCall& operator=(const EncodedCall&) = delete;
 
   const ScCall& abi() const { return abi_; }
+  void mark_repeated() { abi_.repeated = 1; }
 
   /// The position of an operand whose description no longer matches `call`; inputs come first.
   std::optional<std::size_t> altered_operand(const Call& call) const;

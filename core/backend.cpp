@@ -1,6 +1,7 @@
 #include "stridecheck/core/backend.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstring>
 
@@ -18,7 +19,8 @@ fs::path library_path(const std::string& library) {
   if (!fs::exists(path)) {
     std::string names;
     for (const std::string& name : built_in_backends()) names += ' ' + name;
-    refuse("unknown backend '{}'; give the path of a plugin, or one of:{}", library, names);
+    refuse("unknown backend '{}'; give the path of a plugin, file.py:object, or one of:{} numpy torch",
+           library, names);
   }
   return path;
 }
@@ -28,9 +30,11 @@ const ScBackend& load(const std::string& name) {
   const std::size_t colon = name.find(':', name.rfind('/') + 1);
   const std::string variant = colon == std::string::npos ? "" : name.substr(colon + 1);
   void* library = dlopen(library_path(name.substr(0, colon)).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) refuse("backend {}: {}", name, dlerror());
+  if (library == nullptr) refuse("backend {}: it cannot be loaded as a shared library: {}", name, dlerror());
   auto* entry = reinterpret_cast<decltype(&stridecheck_backend)>(dlsym(library, "stridecheck_backend"));
-  if (entry == nullptr) refuse("backend {}: it does not export stridecheck_backend", name);
+  if (entry == nullptr) {
+    refuse("backend {}: it lacks the entry point: it does not export stridecheck_backend", name);
+  }
   ScMessage why{};
   const ScBackend* abi = entry(variant.c_str(), &why);
   if (abi == nullptr) refuse("backend {}: {}", name, text_of(why));
@@ -88,7 +92,17 @@ void Backend::synchronize() const {
   if (device_) device_->synchronize();
 }
 
-fs::path program_root() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+fs::path program_root() {
+  static const fs::path root = [] {
+    Dl_info info{};
+    link_map* object = nullptr;
+    dladdr1(reinterpret_cast<void*>(&program_root), &info, reinterpret_cast<void**>(&object),
+            RTLD_DL_LINKMAP);
+    const bool in_library = object != nullptr && object->l_name[0] != '\0';
+    return fs::canonical(in_library ? object->l_name : "/proc/self/exe").parent_path().parent_path();
+  }();
+  return root;
+}
 
 fs::path module_directory() { return program_root() / "lib/stridecheck"; }
 

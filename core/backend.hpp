@@ -41,7 +41,8 @@ class Backend {
   std::shared_ptr<const Device> device_;
 };
 
-/// The folder that holds bin/, lib/ and libexec/. It is found from the running program's place.
+/// The folder that holds bin/, lib/ and libexec/. It is found from the place of the program or
+/// library that this code is in.
 std::filesystem::path program_root();
 
 /// Holds the built-in backends and the case files that come with them.

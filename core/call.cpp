@@ -1,5 +1,7 @@
 #include "stridecheck/core/call.hpp"
 
+#include "stridecheck/core/custom_op.hpp"
+
 namespace stridecheck {
 
 const InputSpec& Call::input_spec(std::size_t position) const {
@@ -20,6 +22,15 @@ const View* Call::find_input(std::string_view name) const {
     if (input_spec(position).name == name) return &inputs[position];
   }
   return nullptr;
+}
+
+std::string_view output_name(const Op& op, std::size_t output) {
+  return op.custom != nullptr ? std::string_view(op.custom->outputs()[output].name) : "out";
+}
+
+bool is_output_name(const Op& op, std::string_view name) {
+  return op.custom != nullptr ? std::ranges::count(op.custom->outputs(), name, &OperandPattern::name) > 0
+                              : name == "out";
 }
 
 unsigned omitted_inputs(const Op& op, std::span<const std::string_view> names) {

@@ -15,12 +15,16 @@ struct Operand {
   Dims strides;
   Index offset = 0;  ///< Elements from the start of its storage, a 64-byte boundary, to its lowest address.
   std::string storage;  ///< Operands that name the same storage share it. Empty for storage of its own.
+  bool is_output = false;
 
   Reach reach() const { return reach_of(shape, strides); }
   View view_at(void* element_zero) const { return {element_zero, dtype, shape, strides}; }
 };
 
 Operand dense_operand(std::string_view name, DType dtype, const Dims& shape);
+
+/// Row-major, but for the strides of axes that do not move.
+bool is_dense(const Operand& operand);
 
 /// Whether the two are one view of one storage.
 bool are_aliases(const Operand& a, const Operand& b);
@@ -75,6 +79,12 @@ struct Step {
 
 using Case = std::vector<Step>;
 
+/// Whether another operand of the step lies in this one's storage.
+bool shares_storage(const Step& step, std::size_t operand);
+
+/// The dtype that an operand has unless its line spells one.
+DType usual_dtype(const Step& step, std::string_view operand);
+
 /// A step's Call, with the views that it borrows.
 class BoundCall {
  public:
@@ -87,11 +97,12 @@ class BoundCall {
   const Call* operator->() const { return &call_; }
 
  private:
-  std::vector<View> inputs_;
+  std::vector<View> views_;
   Call call_;
 };
 
-/// Gives a step that has its inputs and attributes a dense `out`.
+/// Gives a step that has its inputs and attributes a dense `out`, or the outputs of a custom op that it
+/// lacks.
 void add_dense_output(Step& step);
 
 }  // namespace stridecheck

@@ -32,4 +32,7 @@ std::string to_line(const Case& steps);
 /// An attribute's value, as a case line spells it.
 std::string attribute_text(const Attributes& attributes, const AttributeSpec& spec);
 
+class Scanner;
+void read_attribute_value(Scanner& in, Attributes& attributes, const AttributeSpec& spec);
+
 }  // namespace stridecheck

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "stridecheck/core/case_line.hpp"
+#include "stridecheck/core/custom_op.hpp"
 #include "stridecheck/core/scanner.hpp"
 #include "stridecheck/core/validate.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 void read_value(Scanner& in, Index& value) { value = in.integer(); }
 void read_value(Scanner& in, double& value) { value = in.number().real(); }
 void read_value(Scanner& in, Scalar& value) { value = in.number(); }
-void read_value(Scanner& in, OpId& value) { value = op_named(in.word("an op")).id; }
+void read_value(Scanner& in, OpId& value) { value = built_in_op_named(in.word("an op")); }
 void read_value(Scanner& in, DType& value) { value = dtype_named(in.word("a dtype")); }
 void read_value(Scanner& in, EpsOn& value) { value = eps_on_named(in.word("variance or std")); }
 void read_value(Scanner& in, Dims& value) { value = in.list(); }
@@ -71,8 +72,9 @@ class StepParser {
     in_.expect('=');
     if (input != nullptr) {
       read_operand(input->name, repeats);
-    } else if (name == "out") {
-      read_operand("out", false);
+    } else if (is_output_name(*step_.op, name)) {
+      read_operand(step_.op->custom != nullptr ? std::string_view(step_.op->custom->find(name)->name) : "out",
+                   false);
     } else if (name == "data") {
       step_.data = read_choice<Data>(in_, data_names);
     } else if (name == "guard") {
@@ -89,17 +91,19 @@ class StepParser {
     const Signature& signature = *step_.op->signature;
     const auto* spec = std::ranges::find(signature.attributes, name, &AttributeSpec::name);
     if (spec != signature.attributes.end()) {
-      std::visit([&](auto field) { read_value(in_, step_.attributes.*field); }, spec->field);
+      read_attribute_value(in_, step_.attributes, *spec);
       return;
     }
     std::string names;
     for (const InputSpec& input : signature.inputs) names += fmt::format("{}, ", input.name);
     for (const AttributeSpec& attribute : signature.attributes) names += fmt::format("{}, ", attribute.name);
-    refuse("no such operand or attribute; the names are {}out, data, seed and guard", names);
+    const std::size_t outputs = step_.op->custom != nullptr ? step_.op->custom->outputs().size() : 1;
+    for (std::size_t i = 0; i < outputs; ++i) names += fmt::format("{}, ", output_name(*step_.op, i));
+    refuse("no such operand or attribute; the names are {}data, seed and guard", names);
   }
 
   void read_operand(std::string_view name, bool repeats) {
-    Operand operand = dense_operand(name, step_.dtype, {});
+    Operand operand = dense_operand(name, usual_dtype(step_, name), {});
     if (in_.peek() != '[') {
       const std::string_view word = in_.word("[shape] or another operand's name");
       if (in_.peek() != '[') {
@@ -128,10 +132,11 @@ class StepParser {
     if (in_.accept('@')) operand.storage = in_.word("a name for the storage");
   }
 
-  void add(const Operand& operand, std::uint64_t copies) {
+  void add(Operand operand, std::uint64_t copies) {
     if (copies > operands_left_) refuse("a case has at most {} operands", max_case_operands);
     operands_left_ -= copies;
-    auto& list = operand.name == "out" ? step_.outputs : step_.inputs;
+    operand.is_output = is_output_name(*step_.op, operand.name);
+    auto& list = operand.is_output ? step_.outputs : step_.inputs;
     list.insert(list.end(), copies, operand);
   }
 
@@ -167,16 +172,16 @@ class StepParser {
   }
 
   void complete_output() {
-    if (step_.outputs.empty()) {
+    if (step_.outputs.empty() || step_.op->custom != nullptr) {
       if (step_.op->signature->inputs.empty()) refuse("{}: operand out is missing", step_.op->name);
       add_dense_output(step_);
     } else if (infer_out_dtype_) {
       step_.outputs.front().dtype = result_dtype(*step_.op, step_.dtype, step_.attributes);
     }
-    const DType first = step_.operand(0).dtype;
+    const DType first = step_.operand(step_.op->typed_operand).dtype;
     if (first != step_.dtype) {
-      refuse("{}: {} is {}, but the line's dtype is {}", step_.op->name, step_.operand_name(0),
-             name_of(first), name_of(step_.dtype));
+      refuse("{}: {} is {}, but the line's dtype is {}", step_.op->name,
+             step_.operand_name(step_.op->typed_operand), name_of(first), name_of(step_.dtype));
     }
   }
 
@@ -191,6 +196,10 @@ class StepParser {
 };
 
 }  // namespace
+
+void read_attribute_value(Scanner& in, Attributes& attributes, const AttributeSpec& spec) {
+  std::visit([&](auto field) { read_value(in, attributes.*field); }, spec.field);
+}
 
 CaseLine parse_case(std::string_view line) {
   Scanner in(line);

@@ -60,14 +60,25 @@ class Printer {
     return nullptr;
   }
 
-  std::string value(const Step& step, std::size_t i, DType usual) const {
+  /// The storage of an `out=x` has a name that cannot be written, and needs one if the two have parted.
+  std::string written_name(std::string storage) const {
+    if (storage.find('.') == std::string::npos) return storage;
+    std::ranges::replace(storage, '.', '_');
+    while (views_.contains(storage)) storage += '_';
+    return storage;
+  }
+
+  std::string value(const Step& step, std::size_t i) const {
     if (const Operand* target = alias_target(step, i)) return std::string(target->name);
     const Operand& operand = step.operand(i);
     std::string text =
-        fmt::format("{}{}", operand.dtype == usual ? "" : name_of(operand.dtype), to_string(operand.shape));
+        fmt::format("{}{}", operand.dtype == usual_dtype(step, operand.name) ? "" : name_of(operand.dtype),
+                    to_string(operand.shape));
     if (operand.strides != row_major_strides(operand.shape)) text += ':' + to_string(operand.strides);
     if (operand.offset != 0) text += fmt::format("+{}", operand.offset);
-    if (!operand.storage.empty() && views_.at(operand.storage) > 1) text += '@' + operand.storage;
+    if (!operand.storage.empty() && views_.at(operand.storage) > 1) {
+      text += '@' + written_name(operand.storage);
+    }
     return text;
   }
 
@@ -75,10 +86,9 @@ class Printer {
     std::string text;
     for (std::size_t i = 0; i < step.inputs.size();) {
       const std::string_view name = step.inputs[i].name;
-      const std::string first = value(step, i, step.dtype);
+      const std::string first = value(step, i);
       std::size_t copies = 0;
-      for (; i < step.inputs.size() && step.inputs[i].name == name && value(step, i, step.dtype) == first;
-           ++i) {
+      for (; i < step.inputs.size() && step.inputs[i].name == name && value(step, i) == first; ++i) {
         ++copies;
       }
       text += fmt::format(" {}={}", name, first);
@@ -89,11 +99,15 @@ class Printer {
 
   std::string outputs(const Step& step) const {
     const bool optional = !step.inputs.empty() && step.op->family() != Family::fused;
-    const std::string implied = optional ? to_string(infer_shape(*BoundCall(step))) : "";
     std::string text;
     for (std::size_t i = step.inputs.size(); i < step.operand_count(); ++i) {
-      const std::string written = value(step, i, result_dtype(*step.op, step.dtype, step.attributes));
-      if (written != implied) text += fmt::format(" {}={}", step.operand(i).name, written);
+      const std::string written = value(step, i);
+      // An output that follows from the inputs can be left out.
+      const bool follows = optional && (!step.op->signature->broadcasts_to_out ||
+                                        step.operand(i).shape == infer_shape(*BoundCall(step)));
+      if (!follows || written != to_string(step.operand(i).shape)) {
+        text += fmt::format(" {}={}", step.operand(i).name, written);
+      }
     }
     return text;
   }

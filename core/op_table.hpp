@@ -21,6 +21,8 @@ enum class OpId : std::uint8_t {
 
 enum class Takes : std::uint8_t { any_dtype, floats };
 
+struct CustomOp;
+
 struct Op {
   OpId id;
   std::string_view name;
@@ -30,6 +32,9 @@ struct Op {
   /// Set where this op is a fixed instance of others: out = outer(out, inner(inputs)).
   std::optional<OpId> inner = std::nullopt;
   std::optional<OpId> outer = std::nullopt;
+  /// Set for an op that a user defined. Its id is past the table's.
+  const CustomOp* custom = nullptr;
+  std::size_t typed_operand = 0;  ///< The one whose dtype is the call's. Inputs come first.
 
   constexpr Family family() const { return signature->family; }
   constexpr bool takes(DType dtype) const { return dtypes == Takes::any_dtype || is_float(dtype); }
@@ -97,9 +102,19 @@ constexpr const Op* find_op(std::string_view name) {
   return nullptr;
 }
 
+const Op* find_custom_op(std::string_view name);
+
 inline const Op& op_named(std::string_view name) {
   if (const Op* op = find_op(name)) return *op;
+  if (const Op* op = find_custom_op(name)) return *op;
   refuse("unknown op '{}'; `stridecheck list` shows the ops", name);
+}
+
+/// For an attribute that names an op.
+inline OpId built_in_op_named(std::string_view name) {
+  const Op& op = op_named(name);
+  if (op.custom != nullptr) refuse("{} is not a built-in op", name);
+  return op.id;
 }
 
 constexpr Attributes default_attributes(const Op& op) {

@@ -20,7 +20,8 @@ typedef enum {
   SC_OK = 0,
   SC_UNSUPPORTED = 1, /* A valid call that this backend does not do. Nothing was written. */
   SC_INVALID = 2,     /* The call makes no sense. Nothing was written. */
-  SC_FAILED = 3
+  SC_FAILED = 3,
+  SC_WRONG = 4 /* From an adapter: the kernel behind it gave a result of the wrong form. */
 } ScStatus;
 
 /* What a backend declares about itself. */
@@ -70,6 +71,9 @@ typedef struct {
   size_t attribute_count;
   int32_t threads; /* The most CPU threads to use; 1 or more. */
   void* stream;    /* From create_stream, or null. */
+  /* Since version 2. Nonzero where a benchmark repeats the last call, so that an adapter may keep what
+   * it prepared, and need not copy a result into the output. */
+  int32_t repeated;
 } ScCall;
 
 /* Where a function says why it did not return SC_OK. */

@@ -18,6 +18,7 @@ enum class Family : std::uint8_t {
   reshape,
   tile,
   cat,
+  custom,
   reduction,
   softmax,
   norm,
@@ -31,9 +32,11 @@ struct InputSpec {
   Arity arity = Arity::one;
 };
 
+inline constexpr std::size_t most_inputs = 6;
+
 struct Signature {
   Family family;
-  InlineVector<InputSpec, 3> inputs;
+  InlineVector<InputSpec, most_inputs> inputs;
   InlineVector<AttributeSpec, 3> attributes;
   /// The shape of the result. Refuses operands and attributes that do not fit together.
   Dims (*result_shape)(const Call&);

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "stridecheck/core/custom_op.hpp"
 #include "stridecheck/core/overlap.hpp"
 
 namespace stridecheck {
@@ -114,7 +115,6 @@ bool broadcasts_to(const Dims& shape, const Dims& target) {
 
 void check_out(const Call& call, const Dims& result) {
   const View& out = call.out;
-  if (const char* fault = layout_fault(out)) refuse_layout(call, "out", out, fault);
   const DType dtype = result_dtype(*call.op, call.dtype(), call.attributes);
   if (out.dtype != dtype) {
     refuse("{}: out is {}, but the result is {}", call.op->name, name_of(out.dtype), name_of(dtype));
@@ -130,12 +130,6 @@ void check_out(const Call& call, const Dims& result) {
   } else if (out.shape != result) {
     refuse("{}: out has shape {}, but the result has shape {}", call.op->name, to_string(out.shape),
            to_string(result));
-  }
-
-  const Overlap overlap = self_overlap(out.shape, out.strides);
-  if (overlap == Overlap::yes) refuse_layout(call, "out", out, "overlaps itself");
-  if (overlap == Overlap::unknown) {
-    refuse_layout(call, "out", out, "is too tangled to prove that it never overlaps itself");
   }
 }
 
@@ -157,7 +151,7 @@ Dims infer_shape(const Call& call) {
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     const View& input = call.inputs[i];
     if (const char* fault = layout_fault(input)) refuse_layout(call, call.input_name(i), input, fault);
-    if (input.dtype != call.dtype()) {
+    if (call.op->custom == nullptr && input.dtype != call.dtype()) {
       refuse("{}: {} is {}, but {} is {}", call.op->name, call.input_name(i), name_of(input.dtype),
              call.input_name(0), name_of(call.dtype()));
     }
@@ -171,7 +165,21 @@ Dims infer_shape(const Call& call) {
   return result;
 }
 
-void validate_layouts(const Call& call) { check_out(call, infer_shape(call)); }
+void validate_layouts(const Call& call) {
+  const Dims result = infer_shape(call);
+  if (call.op->custom != nullptr) call.op->custom->check(call);
+  for (std::size_t i = 0; i < call.output_count(); ++i) {
+    const View& out = call.output(i);
+    const std::string_view name = output_name(*call.op, i);
+    if (const char* fault = layout_fault(out)) refuse_layout(call, name, out, fault);
+    if (call.op->custom == nullptr) check_out(call, result);
+    const Overlap overlap = self_overlap(out.shape, out.strides);
+    if (overlap == Overlap::yes) refuse_layout(call, name, out, "overlaps itself");
+    if (overlap == Overlap::unknown) {
+      refuse_layout(call, name, out, "is too tangled to prove that it never overlaps itself");
+    }
+  }
+}
 
 void validate(const Call& call) {
   validate_layouts(call);

@@ -4,6 +4,7 @@ namespace stridecheck {
 
 double element_operations(const Call& call) {
   const auto results = static_cast<double>(call.out.count());
+  if (call.op->custom != nullptr) return std::max(results, static_cast<double>(call.inputs.front().count()));
   if (!accumulates(*call.op)) return results;
   const View& first = call.inputs.front();
   return call.op->family() == Family::product ? results * static_cast<double>(first.shape.back())
@@ -17,7 +18,9 @@ Index stored_bytes(const View& view) {
 
 double moved_bytes(const Call& call) {
   double bytes = static_cast<double>(stored_bytes(call.out)) * (reads_out(*call.op, call.attributes) ? 2 : 1);
-  for (const View& input : call.inputs) bytes += static_cast<double>(stored_bytes(input));
+  for (const std::span<const View> views : {call.inputs, call.more_outputs}) {
+    for (const View& view : views) bytes += static_cast<double>(stored_bytes(view));
+  }
   return bytes;
 }
 

@@ -64,8 +64,8 @@ double paired_ratio(const Timing& numerator, const Timing& denominator) {
 
 class Contest {
  public:
-  Contest(const Case& steps, const MeasureOptions& options)
-      : options_(options), host_(steps, conformance::Spacing::compact) {
+  Contest(const Case& steps, MeasureOptions options)
+      : options_(std::move(options)), host_(steps, conformance::Spacing::compact) {
     host_.prepare(0);
   }
 
@@ -93,6 +93,10 @@ class Contest {
     std::vector<Timing*> placed;
     for (std::size_t i = 0; i < backends.size(); ++i) {
       timings[i].name = backends[i].name();
+      if (const auto barred = i < options_.barred.size() ? options_.barred[i] : std::nullopt) {
+        timings[i].outcome = *barred;
+        continue;
+      }
       try {
         memories_.emplace_back(backends[i], host_);
         placed.push_back(&timings[i]);
@@ -114,6 +118,7 @@ class Contest {
     const Backend& backend = memory.backend();
     const std::shared_ptr<EncodedCall> call(
         new EncodedCall(backend.encode(*host_.call_on(memory.base()), options_.threads)));
+    call->mark_repeated();
     contenders_.push_back(
         {[&backend, call] { backend.run(*call); }, [&backend] { backend.synchronize(); }, &timing, &memory});
     contenders_.back().calibrate(options_.sample_seconds / 8);

@@ -13,6 +13,8 @@ struct MeasureOptions {
   int threads = 1;
   int rounds = 7;
   double sample_seconds = 0.01;  ///< Fast calls are repeated to fill this.
+  /// For each backend, or for none: the outcome that it gets without being run.
+  std::vector<std::optional<conformance::Outcome>> barred = {};
 };
 
 struct Timing {

@@ -1,7 +1,17 @@
-if(STRIDECHECK_TESTS)
-  foreach(suite IN ITEMS command report)
-    add_test(NAME python.${suite}
-      COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/tests/test_${suite}.py)
-    set_tests_properties(python.${suite} PROPERTIES LABELS python ENVIRONMENT STRIDECHECK_BUILD=${PROJECT_BINARY_DIR})
-  endforeach()
+if(NOT STRIDECHECK_TESTS)
+  return()
 endif()
+
+# Those labelled `package` load the library into Python, or install it, which a sanitized build cannot do.
+function(python_tests label)
+  foreach(suite IN LISTS ARGN)
+    add_test(NAME ${label}.${suite}
+      COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR}/tests/test_${suite}.py)
+    # pytest's status where it skipped the whole file.
+    set_tests_properties(${label}.${suite} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 5
+      ENVIRONMENT "STRIDECHECK_BUILD=${PROJECT_BINARY_DIR};STRIDECHECK_ROOT=${PROJECT_BINARY_DIR}")
+  endforeach()
+endfunction()
+
+python_tests(python command report)
+python_tests(package call check custom gpu_run hostile install torch)

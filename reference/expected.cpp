@@ -12,6 +12,12 @@ bool accepts(const Range& range, DType dtype, double got) {
 Fit fit_of(const Expected& expected, DType dtype, Bits got) {
   if (expected.may_be_anything) return Fit::tight;
   if (expected.bits) return got == *expected.bits ? Fit::tight : Fit::outside;
+  if (!is_float(dtype)) {
+    // Only a custom op has a range of integers.
+    const auto whole = static_cast<double>(integer_value(dtype, got));
+    return expected.tight.holds(whole) ? Fit::tight
+                                       : (expected.sound.holds(whole) ? Fit::sound : Fit::outside);
+  }
   const double value = float_value(dtype, got);
   if (std::isnan(value)) return expected.may_be_nan ? Fit::tight : Fit::outside;
   if (std::isinf(value) && (value > 0 ? expected.may_be_plus_infinity : expected.may_be_minus_infinity)) {
@@ -22,7 +28,7 @@ Fit fit_of(const Expected& expected, DType dtype, Bits got) {
 }
 
 double share_of_bound(const Expected& expected, DType dtype, Bits got) {
-  if (expected.bits || expected.may_be_anything || !expected.has_error_bound) return 0;
+  if (!is_float(dtype) || expected.bits || expected.may_be_anything || !expected.has_error_bound) return 0;
   const double value = float_value(dtype, got);
   const FloatFormat format = format_of(dtype);
   if (!std::isfinite(value)) return 0;
@@ -35,7 +41,8 @@ double share_of_bound(const Expected& expected, DType dtype, Bits got) {
 
 bool is_informative(const Expected& expected, DType dtype) {
   if (expected.may_be_anything) return false;
-  return expected.bits || round_to(dtype, expected.value) == 0 || !accepts(expected.sound, dtype, 0);
+  return !is_float(dtype) || expected.bits || round_to(dtype, expected.value) == 0 ||
+         !accepts(expected.sound, dtype, 0);
 }
 
 }  // namespace stridecheck::reference

@@ -86,7 +86,11 @@ struct Expected {
   }
 
   /// stridecheck's own answer.
-  Bits answer(DType dtype) const { return bits ? *bits : float_bits(dtype, value); }
+  Bits answer(DType dtype) const {
+    if (bits) return *bits;
+    if (is_float(dtype)) return float_bits(dtype, value);
+    return integer_bits(dtype, std::abs(value) < 0x1p63 ? static_cast<std::int64_t>(value) : 0);
+  }
 };
 
 enum class Fit : std::uint8_t { tight, sound, outside };

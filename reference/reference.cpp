@@ -9,7 +9,11 @@
 
 namespace stridecheck::reference {
 
-void evaluate(const Call& call, Rules rules, Sink sink, Part part) {
+void evaluate(const Call& call, Rules rules, Sink sink, Part part, std::size_t output) {
+  if (call.op->custom != nullptr) {
+    if (part.number == 0) evaluate_custom(call, output, sink);
+    return;
+  }
   if (call.out.count() == 0) return;
   if (is_elementwise(*call.op)) {
     evaluate_elementwise(call, rules, sink, part);

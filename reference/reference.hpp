@@ -22,7 +22,7 @@ struct Part {
 };
 
 /// For a valid call. It writes nothing, so `out` may overlap anything.
-void evaluate(const Call& call, Rules rules, Sink sink, Part part = {});
+void evaluate(const Call& call, Rules rules, Sink sink, Part part = {}, std::size_t output = 0);
 
 /// The memory that one evaluate() takes.
 double working_bytes(const Call& call);

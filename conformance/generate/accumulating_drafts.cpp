@@ -24,15 +24,10 @@ class Drafter {
   }
 
  private:
-  void add_input(std::string_view name, const Dims& shape) {
-    step_.inputs.push_back(dense_operand(name, step_.dtype, shape));
-  }
-  Index spelled(Index axis) { return random_.one_in(3) ? axis - shape_.size() : axis; }
-
   void add_optional_inputs(const Dims& shape) {
     for (const InputSpec& input : step_.op->signature->inputs) {
       if (input.arity == Arity::optional && (wishes_.every_input || !random_.one_in(3))) {
-        add_input(input.name, shape);
+        add_input(step_, input.name, shape);
       }
     }
   }
@@ -45,7 +40,7 @@ class Drafter {
   }
 
   void reduction() {
-    add_input("x", shape_);
+    add_input(step_, "x", shape_);
     if (step_.op->has(attribute::correction)) attributes_.correction = random_.pick({1, 1, 0});
     if (shape_.empty()) return;
     const int subsets = 1 << shape_.size();
@@ -54,7 +49,7 @@ class Drafter {
     if (chosen == 0) return;
     Dims& axes = attributes_.axes.emplace();
     for (int axis = 0; axis < shape_.size(); ++axis) {
-      if ((chosen >> axis & 1) != 0) axes.push_back(spelled(axis));
+      if ((chosen >> axis & 1) != 0) axes.push_back(spelled(axis, shape_.size(), random_));
     }
     random_.shuffle(axes);
   }
@@ -62,8 +57,8 @@ class Drafter {
   void along_axis() {
     if (shape_.empty()) shape_.push_back(1);
     const int axis = main_axis();
-    attributes_.axis = spelled(axis);
-    add_input("x", shape_);
+    attributes_.axis = spelled(axis, shape_.size(), random_);
+    add_input(step_, "x", shape_);
     add_optional_inputs({shape_.begin() + axis, shape_.end()});
   }
 
@@ -75,7 +70,7 @@ class Drafter {
       if (shape_[1] % groups == 0) divisors.push_back(groups);
     }
     attributes_.groups = divisors[random_.below(std::ssize(divisors))];
-    add_input("x", shape_);
+    add_input(step_, "x", shape_);
     add_optional_inputs({shape_[1]});
   }
 
@@ -104,14 +99,14 @@ class Drafter {
     const bool linear = step_.op->id == OpId::linear;
     Dims a = factor(batch, sides[0], depth);
     if (rank == 0 || (wishes_.broadcast && random_.one_in(5))) a = {depth};
-    add_input(linear ? "x" : "a", a);
+    add_input(step_, linear ? "x" : "a", a);
     if (linear) {
-      add_input("weight", {sides[1], depth});
+      add_input(step_, "weight", {sides[1], depth});
       add_optional_inputs({sides[1]});
       return;
     }
     const bool vector = rank == 0 || (wishes_.broadcast && random_.one_in(5));
-    add_input("b", vector ? Dims{depth} : factor(batch, depth, sides[1]));
+    add_input(step_, "b", vector ? Dims{depth} : factor(batch, depth, sides[1]));
     if (random_.one_in(4)) {
       attributes_.alpha =
           is_float(step_.dtype) ? Scalar(random_.pick({-1.0, 2.0, 0.3})) : Scalar(random_.pick({-1, 3}));

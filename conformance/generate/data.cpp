@@ -2,6 +2,8 @@
 
 #include <numbers>
 
+#include "stridecheck/core/custom_op.hpp"
+
 namespace stridecheck::conformance {
 namespace {
 
@@ -78,6 +80,14 @@ OperandData::OperandData(const Step& step, std::size_t operand)
       key_(hash(step.seed, operand)),
       domain_(domain_of(step, step.operand(operand).name)) {
   if (is_float(dtype_) && RowData::applies(step, operand)) rows_.emplace(step, operand);
+  if (const CustomOp* custom = step.op->custom; custom != nullptr && !is_float(dtype_)) {
+    const std::optional<Term>& limit = custom->operands[operand].limit;
+    if (limit) {
+      limit_ = std::min(limit->value(custom->bind(*BoundCall(step))) - 1, highest_integer(dtype_) - 1) + 1;
+    }
+    // Doubles must hold the reference's arithmetic on them.
+    domain_ = Domain::small;
+  }
 }
 
 /// Beside rows of a special kind, a weight, a bias or an addend is ordinary. Beside a probe it is whole.
@@ -106,6 +116,7 @@ std::int64_t OperandData::within_domain(std::int64_t value) const {
     case Domain::odd_17_to_31: return 17 + 2 * (value & 7);
     case Domain::from_2_to_4: return 2 + (value & 127) % 3;
     case Domain::from_2_to_11: return 2 + (value & 127) % 10;
+    case Domain::small: return static_cast<std::int8_t>(value);
     default: return value;
   }
 }
@@ -158,6 +169,7 @@ Bits OperandData::at(Index position) const {
     return reference::float_bits(
         dtype_, pattern_ == Data::ramp ? static_cast<double>(ramp()) : real(position, random));
   }
+  if (limit_ > 0) return reference::integer_bits(dtype_, random.between(0, limit_ - 1));
   const std::int64_t value = pattern_ == Data::ramp ? ramp() : integer(random);
   const Bits bits = raw ? raw_bits(position, random) : static_cast<Bits>(value);
   return reference::integer_bits(dtype_, within_domain(reference::integer_value(dtype_, bits)));

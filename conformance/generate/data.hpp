@@ -17,7 +17,15 @@ class OperandData {
 
  private:
   /// Keeps integer divisors away from 0 and -1, which only data=traps asks for.
-  enum class Domain : std::uint8_t { any, divisor, not_lowest, odd_17_to_31, from_2_to_4, from_2_to_11 };
+  enum class Domain : std::uint8_t {
+    any,
+    divisor,
+    not_lowest,
+    odd_17_to_31,
+    from_2_to_4,
+    from_2_to_11,
+    small
+  };
 
   static Data pattern_of(const Step& step, std::size_t operand);
   static Domain domain_of(const Step& step, std::string_view operand);
@@ -33,6 +41,7 @@ class OperandData {
   std::uint64_t key_;
   Domain domain_;
   std::optional<RowData> rows_;
+  Index limit_ = 0;  ///< For a custom op's operand that holds indices.
 };
 
 }  // namespace stridecheck::conformance

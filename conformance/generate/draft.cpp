@@ -1,6 +1,7 @@
 #include "stridecheck/conformance/generate/draft.hpp"
 
 #include "stridecheck/conformance/generate/accumulating_drafts.hpp"
+#include "stridecheck/conformance/generate/custom_draft.hpp"
 #include "stridecheck/conformance/generate/shapes.hpp"
 
 namespace stridecheck::conformance {
@@ -34,6 +35,7 @@ class Drafter {
   Step make() {
     const Op& op = *step_.op;
     switch (op.family()) {
+      case Family::custom: draft_custom(step_, shape_, random_); return std::move(step_);
       case Family::binary: binary(); break;
       case Family::permute: permute(); break;
       case Family::reshape: reshape(); break;
@@ -58,11 +60,6 @@ class Drafter {
   int variant(Index count) {
     return wishes_.variant ? static_cast<int>(*wishes_.variant % count) : random_.below(count);
   }
-  void add_input(std::string_view name, const Dims& shape) {
-    step_.inputs.push_back(dense_operand(name, step_.dtype, shape));
-  }
-  /// The same axis, counted from either end.
-  Index spelled(Index axis) { return random_.one_in(3) ? axis - shape_.size() : axis; }
 
   void require_an_axis() {
     if (shape_.empty()) shape_.push_back(1);
@@ -83,7 +80,7 @@ class Drafter {
     const Op& op = *step_.op;
     Attributes& attributes = step_.attributes;
     for (const InputSpec& input : op.signature->inputs) {
-      add_input(input.name,
+      add_input(step_, input.name,
                 wishes_.broadcast && op.signature->broadcasts_to_out ? broadcast_source() : shape_);
     }
     if (op.has(attribute::value)) {
@@ -116,12 +113,12 @@ class Drafter {
       if (step_.attributes.axis > 1 && last == rank && random_.one_in(3)) part.push_back(1);
       if (random_.one_in(2)) std::swap(full, part);
     }
-    add_input("a", full);
-    add_input("b", part);
+    add_input(step_, "a", full);
+    add_input(step_, "b", part);
   }
 
   void permute() {
-    add_input("x", shape_);
+    add_input(step_, "x", shape_);
     Dims& order = step_.attributes.order;
     for (int axis = 0; axis < shape_.size(); ++axis) order.push_back(axis);
     if (wishes_.variant) {
@@ -130,18 +127,18 @@ class Drafter {
       random_.shuffle(order);
       if (std::ranges::is_sorted(order)) random_.shuffle(order);
     }
-    for (Index& axis : order) axis = spelled(axis);
+    for (Index& axis : order) axis = spelled(axis, shape_.size(), random_);
   }
 
   void reshape() {
-    add_input("x", shape_);
+    add_input(step_, "x", shape_);
     Dims& target = step_.attributes.shape;
     target = shapes::refactored(shape_, random_);
     if (volume(target) > 0 && !target.empty() && random_.one_in(3)) target[random_.below(target.size())] = -1;
   }
 
   void tile() {
-    add_input("x", shape_);
+    add_input(step_, "x", shape_);
     Dims& repeats = step_.attributes.repeats;
     repeats = Dims::filled(shape_.size(), 1);
     const Index most = std::max<Index>(2 * volume(shape_), 12'000);
@@ -156,7 +153,7 @@ class Drafter {
   void cat() {
     require_an_axis();
     const int axis = variant(shape_.size());
-    step_.attributes.axis = spelled(axis);
+    step_.attributes.axis = spelled(axis, shape_.size(), random_);
     const Index count =
         wishes_.inputs ? *wishes_.inputs : std::min(random_.between(2, 4), std::max<Index>(shape_[axis], 1));
     Index left = shape_[axis];
@@ -168,7 +165,7 @@ class Drafter {
         piece[axis] = i == 1 ? left : random_.between(1, left - (i - 1));
       }
       left -= piece[axis];
-      add_input("xs", piece);
+      add_input(step_, "xs", piece);
     }
   }
 
@@ -187,7 +184,7 @@ int variant_count(const Op& op, DType dtype) {
   }
   if (op.has(attribute::order)) return 6;
   if (op.has(attribute::axes)) return 8;
-  return is_elementwise(op) ? 1 : 3;
+  return is_elementwise(op) || op.custom != nullptr ? 1 : 3;
 }
 
 Step draft(const Op& op, DType dtype, const Dims& shape, const Wishes& wishes, Random& random) {

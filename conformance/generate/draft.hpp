@@ -19,6 +19,14 @@ struct Wishes {
 /// cast, the pairs of a fused op, the axes of a rank-3 shape or their subsets.
 int variant_count(const Op& op, DType dtype);
 
+/// A dense one.
+inline void add_input(Step& step, std::string_view name, const Dims& shape) {
+  step.inputs.push_back(dense_operand(name, step.dtype, shape));
+}
+
+/// The same axis, counted from either end.
+inline Index spelled(Index axis, int rank, Random& random) { return random.one_in(3) ? axis - rank : axis; }
+
 Step draft(const Op& op, DType dtype, const Dims& shape, const Wishes& wishes, Random& random);
 
 }  // namespace stridecheck::conformance

@@ -7,6 +7,7 @@ namespace stridecheck::conformance {
 struct Generated {
   Case steps;
   FaultClass fault;
+  const Condition* left_out_by = nullptr;  ///< Set where no case of this scenario is in the domain.
 };
 
 /// The endless sequence of cases for one op and dtype. Rare corners are scheduled and not left to
@@ -17,8 +18,11 @@ class Generator {
 
   Index round_size() const { return std::ssize(schedule_); }
 
-  /// Depends on nothing but the op, the dtype, the seed and `index`.
-  Generated at(Index index) const;
+  const Op& op() const { return op_; }
+  DType dtype() const { return dtype_; }
+  FaultClass fault_at(Index index) const { return schedule_[index % round_size()].fault; }
+  /// Depends on nothing but the op, the dtype, the seed, `index` and the domain.
+  Generated at(Index index, const Domain* domain = nullptr) const;
 
  private:
   const Op& op_;

@@ -48,11 +48,12 @@ void add_strides(Scenarios& scenarios) {
   }
 }
 
-/// Every choice of which operands are transposed.
+/// Every choice of which operands are transposed, or a sample where there are more than four.
 void add_combinations(Scenarios& scenarios) {
   const std::vector<Slot> slots = scenarios.operands;
-  for (unsigned chosen = 1; chosen < 1U << slots.size(); ++chosen) {
-    const bool with_output = chosen >> (slots.size() - 1) != 0;
+  const unsigned step_by = slots.size() <= 4 ? 1 : (1U << (slots.size() - 4)) + 1;
+  for (unsigned chosen = 1; chosen < 1U << slots.size(); chosen += step_by) {
+    const bool with_output = chosen >> scenarios.inputs.size() != 0;
     scenarios.add(with_output ? FaultClass::output_strides : FaultClass::input_strides, [=](Studio& s) {
       Step step = s.draft_whole(shapes::medium(s.random));
       for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -89,6 +90,7 @@ void add_zero_strides(Scenarios& scenarios) {
         Step step = s.draft_whole(shape);
         Operand& operand = slot.in(step);
         Dims stored = operand.shape;
+        if (stored.empty()) return Case{step};
         const auto repeats = [&](int i) { return axis == 3 || i == axis % stored.size(); };
         for (int i = 0; i < stored.size(); ++i) stored[i] = repeats(i) ? 1 : stored[i];
         operand.strides = row_major_strides(stored);

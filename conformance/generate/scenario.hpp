@@ -4,8 +4,9 @@
 
 #include <functional>
 
-#include "stridecheck/conformance/generate/draft.hpp"
+#include "stridecheck/conformance/generate/domain.hpp"
 #include "stridecheck/conformance/generate/fault_class.hpp"
+#include "stridecheck/core/custom_op.hpp"
 
 namespace stridecheck::conformance {
 
@@ -14,8 +15,10 @@ struct Studio {
   const Op& op;
   DType dtype;
   Random random;
+  const Domain* domain = nullptr;
 
   Step draft(const Dims& shape, const Wishes& wishes = {}) {
+    if (domain != nullptr) return domain->draft(op, dtype, shape, wishes, random);
     return conformance::draft(op, dtype, shape, wishes, random);
   }
 
@@ -28,15 +31,17 @@ struct Studio {
 
 /// An operand that can be named before a call is drafted. A list has three: first, middle and last.
 struct Slot {
-  int input = -1;  ///< Negative for the output.
+  int input = -1;  ///< Negative for an output: -1 is the first.
 
   bool is_output() const { return input < 0; }
   Operand& in(Step& step) const {
-    if (is_output()) return step.outputs.front();
+    if (is_output()) return step.outputs[static_cast<std::size_t>(-1 - input)];
     const bool listed = step.op->signature->inputs.back().arity == Arity::many;
     const auto position = static_cast<std::size_t>(input);
-    return step
-        .inputs[listed ? std::min(position * step.inputs.size() / 2, step.inputs.size() - 1) : position];
+    if (listed) return step.inputs[std::min(position * step.inputs.size() / 2, step.inputs.size() - 1)];
+    // A backend may not accept an optional input.
+    const auto found = std::ranges::find(step.inputs, step.op->signature->inputs[input].name, &Operand::name);
+    return found != step.inputs.end() ? *found : step.inputs.front();
   }
 };
 
@@ -52,7 +57,8 @@ struct Scenarios {
     const int count = !specs.empty() && specs.back().arity == Arity::many ? 3 : specs.size();
     for (int input = 0; input < count; ++input) inputs.push_back({input});
     operands = inputs;
-    operands.push_back({});
+    const Index outputs = op.custom != nullptr ? std::ssize(op.custom->outputs()) : 1;
+    for (int output = 1; output <= outputs; ++output) operands.push_back({-output});
   }
 
   void add(FaultClass fault, std::function<Case(Studio&)> make, int times = 1) {

@@ -39,6 +39,15 @@ Dims any(Index elements, Random& random) {
   return shape;
 }
 
+Dims with_rank(Dims shape, int rank) {
+  while (shape.size() > rank) {
+    if (shape.size() > 1) shape[1] *= shape[0];
+    shape.erase(0);
+  }
+  while (shape.size() < rank) shape.insert(0, 1);
+  return shape;
+}
+
 Dims refactored(const Dims& shape, Random& random) {
   Index left = volume(shape);
   Dims result =

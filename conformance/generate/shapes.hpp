@@ -15,6 +15,8 @@ Dims ordinary(Random& random);
 Dims blocky(Random& random);
 /// Any rank, with extents of 1 too, and about `elements` at most.
 Dims any(Index elements, Random& random);
+/// The same volume: leading axes are joined, or ones are put in front. Rank 0 drops it all.
+Dims with_rank(Dims shape, int rank);
 /// Another shape of this volume.
 Dims refactored(const Dims& shape, Random& random);
 

@@ -111,7 +111,7 @@ void add_mutation(Scenarios& scenarios) {
 }  // namespace
 
 void add_sharing_scenarios(Scenarios& scenarios) {
-  add_aliasing(scenarios);
+  if (scenarios.op.custom == nullptr) add_aliasing(scenarios);
   add_state(scenarios);
   add_mutation(scenarios);
 }

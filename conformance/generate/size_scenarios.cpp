@@ -100,7 +100,8 @@ void add_empties(Scenarios& scenarios) {
   if (scenarios.op.has(attribute::repeats)) {
     scenarios.add(FaultClass::empty, [](Studio& s) {
       Step step = s.draft(shapes::small(3, s.random));
-      step.attributes.repeats[s.random.below(3)] = 0;
+      if (step.attributes.repeats.empty()) return Case{step};
+      step.attributes.repeats[s.random.below(step.attributes.repeats.size())] = 0;
       step.outputs.clear();
       add_dense_output(step);
       return Case{step};

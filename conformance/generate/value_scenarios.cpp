@@ -67,6 +67,12 @@ void add_every_value(Scenarios& scenarios) {
 void add_value_scenarios(Scenarios& scenarios) {
   add_scalars(scenarios);
   if (scenarios.inputs.empty()) return;
+  // Nothing says what a custom op owes for values that are not finite, or near overflow.
+  if (scenarios.op.custom != nullptr) {
+    add_pattern(scenarios, FaultClass::cancellation, Data::offset);
+    add_pattern(scenarios, FaultClass::cancellation, Data::constant);
+    return;
+  }
   if (is_float(scenarios.dtype)) add_pattern(scenarios, FaultClass::non_finite, Data::special);
   // Partial sums that overflow have no right answer.
   const bool may_overflow = accumulates(scenarios.op) && is_float(scenarios.dtype);

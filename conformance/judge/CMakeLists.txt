@@ -1,4 +1,4 @@
 stridecheck_library(judge
-  SOURCES backend_memory.cpp case_memory.cpp compare.cpp feasibility.cpp judge.cpp placement.cpp
+  SOURCES backend_memory.cpp case_memory.cpp compare.cpp feasibility.cpp judge.cpp npy_dump.cpp placement.cpp
   PUBLIC stridecheck::generate
   PRIVATE Threads::Threads)

@@ -82,8 +82,8 @@ void CaseMemory::reset() const {
   }
 }
 
-std::vector<std::byte> CaseMemory::take_result() const {
-  const View out = call_on(working())->out;
+std::vector<std::byte> CaseMemory::take_result(std::size_t output) const {
+  const View out = call_on(working())->output(output);
   const Index size = out.element_bytes();
   std::vector<std::byte> result(static_cast<std::size_t>(out.count() * size));
   for_each_stored(out, [&, dtype = out.dtype, from = given(), to = working(), dense = result.data()](

@@ -1,6 +1,8 @@
 #include "stridecheck/conformance/judge/compare.hpp"
 
+#include <bitset>
 #include <future>
+#include <map>
 #include <vector>
 
 #include "stridecheck/reference/indexing.hpp"
@@ -12,19 +14,39 @@ using reference::Bits;
 using reference::Expected;
 using reference::Fit;
 
-/// The elements that fit one way, and the first of them.
+constexpr std::size_t misfits_shown = 4;
+constexpr Index map_rows = 32;
+constexpr Index map_columns = 64;
+
+/// The elements that fit one way, and the first few of them.
 struct Misfits {
   Index count = 0;
-  Index position = 0;
-  Expected expected;
+  std::map<Index, Expected> first;
 
-  void add(Index more, Index at, const Expected& wanted) {
-    if (more > 0 && (count == 0 || at < position)) {
-      position = at;
-      expected = wanted;
-    }
-    count += more;
+  void keep(Index position, const Expected& expected) {
+    if (first.size() == misfits_shown && position > first.rbegin()->first) return;
+    first.emplace(position, expected);
+    if (first.size() > misfits_shown) first.erase(std::prev(first.end()));
   }
+
+  void add(const Misfits& other) {
+    count += other.count;
+    for (const auto& [position, expected] : other.first) keep(position, expected);
+  }
+};
+
+/// An output as a matrix: the last axis across, and all the others down.
+struct Matrix {
+  explicit Matrix(const View& out)
+      : columns(out.rank() == 0 ? 1 : std::max<Index>(out.shape.back(), 1)), rows(out.count() / columns) {}
+
+  std::size_t block_of(Index position) const {
+    return static_cast<std::size_t>(position / columns * std::min(rows, map_rows) / rows * map_columns +
+                                    position % columns * std::min(columns, map_columns) / columns);
+  }
+
+  Index columns;
+  Index rows;
 };
 
 struct Findings {
@@ -33,11 +55,17 @@ struct Findings {
   double bound_used = 0;
   bool informative = false;
   bool unbounded = false;  ///< Some element may be anything.
+  std::bitset<map_rows * map_columns> wrong_blocks;
 
-  void add(Index position, const Expected& expected, DType dtype, Bits got) {
+  void add(Index position, const Expected& expected, const View& out, Bits got) {
+    const DType dtype = out.dtype;
     const Fit fit = fit_of(expected, dtype, got);
-    if (fit == Fit::outside) wrong.add(1, position, expected);
-    if (fit == Fit::sound) imprecise.add(1, position, expected);
+    if (fit != Fit::tight) {
+      Misfits& misfits = fit == Fit::outside ? wrong : imprecise;
+      ++misfits.count;
+      misfits.keep(position, expected);
+      if (fit == Fit::outside) wrong_blocks.set(Matrix(out).block_of(position));
+    }
     if (fit != Fit::outside && expected.has_error_bound) {
       bound_used = std::max(bound_used, share_of_bound(expected, dtype, got));
     }
@@ -46,8 +74,9 @@ struct Findings {
   }
 
   void add(const Findings& other) {
-    wrong.add(other.wrong.count, other.wrong.position, other.wrong.expected);
-    imprecise.add(other.imprecise.count, other.imprecise.position, other.imprecise.expected);
+    wrong.add(other.wrong);
+    imprecise.add(other.imprecise);
+    wrong_blocks |= other.wrong_blocks;
     bound_used = std::max(bound_used, other.bound_used);
     unbounded |= other.unbounded;
     informative |= other.informative;
@@ -59,26 +88,26 @@ Bits element_of(Result result, DType dtype, Index position) {
 }
 
 std::vector<Findings> examine_part(const Call& call, std::span<const Result> results, reference::Rules rules,
-                                   reference::Part part) {
-  const DType dtype = call.out.dtype;
+                                   reference::Part part, std::size_t output) {
+  const View& out = call.output(output);
   std::vector<Findings> all(results.size());
   const auto examine = [&](Index position, const Expected& expected) {
     for (std::size_t i = 0; i < results.size(); ++i) {
-      all[i].add(position, expected, dtype, element_of(results[i], dtype, position));
+      all[i].add(position, expected, out, element_of(results[i], out.dtype, position));
     }
   };
-  reference::evaluate(call, rules, examine, part);
+  reference::evaluate(call, rules, examine, part, output);
   return all;
 }
 
 std::vector<Findings> examine(const Call& call, std::span<const Result> results, reference::Rules rules,
-                              int threads) {
+                              int threads, std::size_t output = 0) {
   std::vector<std::future<std::vector<Findings>>> helpers;
   for (int i = 1; i < threads; ++i) {
-    helpers.push_back(
-        std::async(std::launch::async, [&, i] { return examine_part(call, results, rules, {i, threads}); }));
+    helpers.push_back(std::async(
+        std::launch::async, [&, i] { return examine_part(call, results, rules, {i, threads}, output); }));
   }
-  std::vector<Findings> all = examine_part(call, results, rules, {0, threads});
+  std::vector<Findings> all = examine_part(call, results, rules, {0, threads}, output);
   for (auto& helper : helpers) {
     const std::vector<Findings> part = helper.get();
     for (std::size_t i = 0; i < all.size(); ++i) all[i].add(part[i]);
@@ -94,25 +123,51 @@ std::string text_of(DType dtype, Bits bits, bool with_bits) {
   return with_bits && std::isnan(value) ? fmt::format("{} ({:#x})", text, bits) : text;
 }
 
-std::string describe(const Call& call, Result result, const Misfits& misfits, bool tight) {
-  const DType dtype = call.out.dtype;
-  const Expected& expected = misfits.expected;
-  const Bits got = element_of(result, dtype, misfits.position);
-  const Dims index = reference::index_at(call.out.shape, misfits.position);
-  const reference::Range range = tight ? expected.tight : expected.sound;
-  const double error = range.empty() ? 0 : std::max(range.high - expected.value, expected.value - range.low);
-  const bool exact = expected.bits.has_value();
-  return fmt::format(
-      "out{} = {}{}, expected {}{}; {} of {} elements {}", to_string(index), text_of(dtype, got, exact),
-      got == reference::bits_at(call.out, index) ? " (as before the call)" : "",
-      text_of(dtype, expected.answer(dtype), exact), error > 0 ? fmt::format(" ± {:.2g}", error) : "",
-      misfits.count, call.out.count(), tight ? "are outside the tight bound" : "differ");
+std::string describe(const Call& call, std::size_t output, Result result, const Misfits& misfits,
+                     bool tight) {
+  const View& out = call.output(output);
+  const DType dtype = out.dtype;
+  std::string text;
+  for (const auto& [position, expected] : misfits.first) {
+    const Bits got = element_of(result, dtype, position);
+    const Dims index = reference::index_at(out.shape, position);
+    const reference::Range range = tight ? expected.tight : expected.sound;
+    const double error =
+        range.empty() ? 0 : std::max(range.high - expected.value, expected.value - range.low);
+    const bool exact = expected.bits.has_value();
+    const bool is_first = text.empty();
+    text += fmt::format("{}{}{} = {}{}, expected {}", is_first ? "" : "\n", output_name(*call.op, output),
+                        to_string(index), text_of(dtype, got, exact),
+                        got == reference::bits_at(out, index) ? " (as before the call)" : "",
+                        text_of(dtype, expected.answer(dtype), exact));
+    if (error > 0) {
+      text += fmt::format(" ± {:.2g}{}", error, call.op->custom != nullptr ? " (empirical)" : "");
+    }
+    if (is_first) {
+      text += fmt::format("; {} of {} elements {}", misfits.count, out.count(),
+                          tight ? "are outside the tight bound" : "differ");
+    }
+  }
+  return text;
+}
+
+std::string map_of(const Call& call, std::size_t output, const Findings& found) {
+  const Matrix matrix(call.output(output));
+  std::string text = fmt::format("{}{} as {} by {}", output_name(*call.op, output),
+                                 to_string(call.output(output).shape), matrix.rows, matrix.columns);
+  for (Index row = 0; row < std::min(matrix.rows, map_rows); ++row) {
+    text += '\n';
+    for (Index column = 0; column < std::min(matrix.columns, map_columns); ++column) {
+      text += found.wrong_blocks[static_cast<std::size_t>(row * map_columns + column)] ? 'x' : '.';
+    }
+  }
+  return text;
 }
 
 /// Names a declaration under which the result would not be wrong, unless only because its sums
 /// would overflow.
 std::string excuse(const Call& call, Result result, reference::Rules rules, int threads) {
-  if (call.op->flops == 0 && call.op->family() != Family::cast) return "";
+  if ((call.op->flops == 0 && call.op->family() != Family::cast) || call.op->custom != nullptr) return "";
   for (const Relaxation& relaxation : relaxations) {
     if (!is_float(call.dtype()) || (rules.flags & relaxation.flag) != 0) continue;
     const Findings relaxed = examine(call, {&result, 1}, {rules.flags | relaxation.flag}, threads).front();
@@ -135,15 +190,18 @@ std::vector<std::optional<Outcome>> pass_together(const Call& call, std::span<co
   return passes;
 }
 
-Outcome compare(const Call& call, Result result, reference::Rules rules, int threads) {
-  const Findings found = examine(call, {&result, 1}, rules, threads).front();
-  Outcome outcome{.bound_used = found.bound_used, .informative = found.informative || call.out.count() == 0};
+Outcome compare(const Call& call, Result result, reference::Rules rules, int threads, std::size_t output) {
+  const Findings found = examine(call, {&result, 1}, rules, threads, output).front();
+  Outcome outcome{.bound_used = found.bound_used,
+                  .informative = found.informative || call.output(output).count() == 0};
   if (found.wrong.count > 0) {
     outcome.verdict = Verdict::wrong;
-    outcome.detail = describe(call, result, found.wrong, false) + excuse(call, result, rules, threads);
+    outcome.detail =
+        describe(call, output, result, found.wrong, false) + excuse(call, result, rules, threads);
+    outcome.map = map_of(call, output, found);
   } else if (found.imprecise.count > 0) {
     outcome.verdict = Verdict::imprecise;
-    outcome.detail = describe(call, result, found.imprecise, true);
+    outcome.detail = describe(call, output, result, found.imprecise, true);
   }
   return outcome;
 }

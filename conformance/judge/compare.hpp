@@ -12,7 +12,8 @@ namespace stridecheck::conformance {
 using Result = std::span<const std::byte>;
 
 /// Compares every element with the reference's answer for `call`.
-Outcome compare(const Call& call, Result result, reference::Rules rules, int threads = 1);
+Outcome compare(const Call& call, Result result, reference::Rules rules, int threads = 1,
+                std::size_t output = 0);
 
 /// One run of the reference for several results, under the strictest rules. A result that gets no
 /// outcome here may still pass under its backend's own.

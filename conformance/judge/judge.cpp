@@ -1,6 +1,7 @@
 #include "stridecheck/conformance/judge/judge.hpp"
 
 #include "stridecheck/conformance/judge/compare.hpp"
+#include "stridecheck/conformance/judge/npy_dump.hpp"
 #include "stridecheck/core/overlap.hpp"
 #include "stridecheck/reference/reference.hpp"
 
@@ -8,10 +9,14 @@ namespace stridecheck::conformance {
 namespace {
 
 bool overlaps_partly(const Call& call) {
-  return std::ranges::any_of(call.inputs, [&](const View& input) {
-    const bool in_place = is_elementwise(*call.op) && same_elements(input, call.out);
-    return !in_place && overlap(input, call.out) != Overlap::no;
-  });
+  for (std::size_t output = 0; output < call.output_count(); ++output) {
+    const View& out = call.output(output);
+    for (std::size_t i = 0; i < call.inputs.size() + output; ++i) {
+      const bool in_place = is_elementwise(*call.op) && same_elements(call.operand(i), out);
+      if (!in_place && overlap(call.operand(i), out) != Overlap::no) return true;
+    }
+  }
+  return false;
 }
 
 bool may_trap(const Call& call) {
@@ -26,9 +31,7 @@ bool may_trap(const Call& call) {
 /// Why the call is not put to this backend, or nothing.
 std::string reason_not_to_ask(const Backend& backend, const Call& call) {
   if (!backend.supports(*call.op, call.dtype())) return std::string(lacks_op);
-  if (!backend.declares(SC_ANY_OVERLAP) && overlaps_partly(call)) {
-    return "out overlaps an input, and it does not declare SC_ANY_OVERLAP";
-  }
+  if (std::string objection = overlap_objection(backend, call); !objection.empty()) return objection;
   if (!backend.declares(SC_CANONICAL) && may_trap(call)) return "an integer division could trap";
   return "";
 }
@@ -52,7 +55,7 @@ class Watch {
 struct Observation {
   Outcome fault;
   bool finished = false;
-  std::vector<std::byte> result = {};
+  std::vector<std::vector<std::byte>> results = {};  ///< One for each output.
 };
 
 Observation observe(const BackendMemory& memory, const JudgeOptions& options) {
@@ -61,6 +64,7 @@ Observation observe(const BackendMemory& memory, const JudgeOptions& options) {
   if (std::string reason = reason_not_to_ask(backend, *host.call_on(host.given())); !reason.empty()) {
     return {{Verdict::unsupported, std::move(reason)}};
   }
+  if (!options.dump.empty()) dump_question(host, options.dump);
   const BoundCall original = host.call_on(memory.base());
   const EncodedCall call = backend.encode(*original, options.threads);
   try {
@@ -76,17 +80,37 @@ Observation observe(const BackendMemory& memory, const JudgeOptions& options) {
     return {{Verdict::memory,
              fmt::format("changed the shape, strides or pointer of {}", host.step().operand_name(*operand))}};
   }
-  Observation seen{{}, true, host.take_result()};
+  Observation seen{{}, true};
+  for (std::size_t i = 0; i < original->output_count(); ++i) {
+    seen.results.push_back(host.take_result(i));
+    if (!options.dump.empty()) dump_answer(host, i, seen.results.back(), options.dump);
+  }
   if (const std::optional<Index> offset = host.first_difference()) {
     seen.fault = {Verdict::memory, "wrote to " + host.placement().describe(host.step_number(), *offset)};
   }
   return seen;
 }
 
+/// The worse verdict, with its detail.
+void absorb(Outcome& worst, const Outcome& other) {
+  worst.bound_used = std::max(worst.bound_used, other.bound_used);
+  worst.informative |= other.informative;
+  if (other.verdict <= worst.verdict) return;
+  worst.verdict = other.verdict;
+  worst.detail = other.detail;
+  worst.map = other.map;
+}
+
 }  // namespace
+
+std::string overlap_objection(const Backend& backend, const Call& call) {
+  const bool objects = !backend.declares(SC_ANY_OVERLAP) && overlaps_partly(call);
+  return objects ? "out overlaps an input, and it does not declare SC_ANY_OVERLAP" : "";
+}
 
 Outcome outcome_of(const BackendError& error) {
   if (error.status() == SC_UNSUPPORTED) return {Verdict::unsupported, error.what()};
+  if (error.status() == SC_WRONG) return {Verdict::wrong, error.what()};
   if (error.status() == SC_INVALID) {
     return {Verdict::wrong, fmt::format("refused a valid call: {}", error.what())};
   }
@@ -99,22 +123,27 @@ std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const J
   for (const BackendMemory& memory : memories) {
     if (!observations.empty() && observations.back().fault.verdict >= Verdict::wrong) memory.host().reset();
     observations.push_back(observe(memory, options));
-    if (observations.back().finished) results.emplace_back(observations.back().result);
+    if (observations.back().finished) results.emplace_back(observations.back().results.front());
   }
   const CaseMemory& host = memories.front().host();
   const BoundCall given = host.call_on(host.given());
   std::vector<std::optional<Outcome>> passes(results.size());
-  if (results.size() > 1) passes = pass_together(*given, results, options.reference_threads);
+  if (results.size() > 1 && given->op->custom == nullptr) {
+    passes = pass_together(*given, results, options.reference_threads);
+  }
 
   std::vector<Outcome> outcomes;
   auto next_pass = passes.begin();
   for (std::size_t i = 0; i < memories.size(); ++i) {
-    const auto& [fault, finished, result] = observations[i];
+    const auto& [fault, finished, outputs] = observations[i];
     Outcome& outcome = outcomes.emplace_back(fault);
     if (!finished) continue;
     const std::optional<Outcome>& pass = *next_pass++;
-    outcome =
-        pass ? *pass : compare(*given, result, {memories[i].backend().flags()}, options.reference_threads);
+    outcome = pass.value_or(Outcome{.informative = false});
+    for (std::size_t output = 0; !pass && output < outputs.size(); ++output) {
+      absorb(outcome, compare(*given, outputs[output], {memories[i].backend().flags()},
+                              options.reference_threads, output));
+    }
     if (fault.verdict == Verdict::pass) continue;
     outcome.verdict = fault.verdict;
     outcome.detail = fault.detail + (outcome.detail.empty() ? "" : "\n") + outcome.detail;
@@ -129,13 +158,11 @@ Outcome judge(const Backend& backend, const Case& steps, const JudgeOptions& opt
     const BackendMemory memory(backend, host);
     for (std::size_t i = 0; i < steps.size() && worst.verdict < Verdict::wrong; ++i) {
       host.prepare(i);
-      const Outcome outcome = judge_step({&memory, 1}, options).front();
-      worst.bound_used = std::max(worst.bound_used, outcome.bound_used);
-      worst.informative |= outcome.informative;
-      if (outcome.verdict <= worst.verdict) continue;
-      worst.verdict = outcome.verdict;
-      const bool numbered = steps.size() > 1 && outcome.verdict != Verdict::unsupported;
-      worst.detail = numbered ? fmt::format("call {}: {}", i + 1, outcome.detail) : outcome.detail;
+      Outcome outcome = judge_step({&memory, 1}, options).front();
+      if (steps.size() > 1 && outcome.verdict != Verdict::unsupported) {
+        outcome.detail = fmt::format("call {}: {}", i + 1, outcome.detail);
+      }
+      absorb(worst, outcome);
     }
   } catch (const BackendError& error) {
     return outcome_of(error);

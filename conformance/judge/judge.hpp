@@ -18,12 +18,16 @@ struct JudgeOptions {
   int threads = 1;  ///< For the backend.
   int reference_threads = 1;
   Watcher* watcher = nullptr;
+  std::string dump = {};  ///< A folder for the tensors as .npy files.
 };
 
 Outcome judge(const Backend& backend, const Case& steps, const JudgeOptions& options = {});
 
 /// Puts the step that their common host memory is prepared for to one backend or more.
 std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const JudgeOptions& options);
+
+/// Why the call's overlap is more than the backend is asked for, or nothing.
+std::string overlap_objection(const Backend& backend, const Call& call);
 
 Outcome outcome_of(const BackendError& error);
 

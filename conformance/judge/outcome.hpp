@@ -26,6 +26,10 @@ struct Outcome {
   std::string detail = {};  ///< Lines for the kernel's author. Empty for a pass.
   double bound_used = 0;    ///< The largest share of its tight bound that an element used.
   bool informative = true;  ///< False where an output of zeros would have passed too.
+  /// Where the wrong elements lie, for a wrong result. Its first line says what is drawn. In the others,
+  /// each character is a block of the output, `x` if it holds a wrong element and `.` if not.
+  std::string map = {};
+  std::string output = {};  ///< The end of what a failing kernel printed.
 };
 
 }  // namespace stridecheck::conformance

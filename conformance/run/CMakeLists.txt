@@ -1,9 +1,10 @@
 stridecheck_library(run
-  SOURCES case_source.cpp check.cpp results.cpp worker.cpp
+  SOURCES backend_spec.cpp case_source.cpp check.cpp process.cpp profile.cpp results.cpp serve.cpp worker.cpp
   PUBLIC stridecheck::judge
   PRIVATE Threads::Threads)
 
-add_executable(worker worker_main.cpp)
+add_executable(worker heap_watch.cpp worker_main.cpp)
+target_compile_definitions(worker PRIVATE $<$<BOOL:${STRIDECHECK_SANITIZE}>:STRIDECHECK_SANITIZED>)
 target_link_libraries(worker PRIVATE stridecheck::run)
 set_target_properties(worker PROPERTIES OUTPUT_NAME stridecheck-worker RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 add_dependencies(tools worker)

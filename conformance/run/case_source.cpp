@@ -1,7 +1,7 @@
 #include "stridecheck/conformance/run/case_source.hpp"
 
 #include "stridecheck/conformance/judge/feasibility.hpp"
-#include "stridecheck/core/backend.hpp"
+#include "stridecheck/conformance/judge/outcome.hpp"
 
 namespace stridecheck::conformance {
 
@@ -32,25 +32,35 @@ CaseSource CaseSource::generated(const Selection& selection, std::uint64_t seed,
     source.add_lines(read_case_file(file), selection, "regression");
   }
   source.count_ = count;
-  for (const Op& op : op_table) {
+  for (const Op* op : all_ops()) {
     for (const DType dtype : all_dtypes) {
-      if (!selection.includes(op, dtype)) continue;
-      const Generator& generator = source.generators_.emplace_back(op, dtype, seed);
+      if (!selection.includes(*op, dtype)) continue;
+      const Generator& generator = source.generators_.emplace_back(*op, dtype, seed);
       source.turns_ = std::max(source.turns_, count.value_or(generator.round_size()));
     }
   }
   return source;
 }
 
-std::optional<Job> CaseSource::at(Index number) const {
-  if (number < std::ssize(listed_)) return listed_[number];
+std::optional<Job> CaseSource::at(Index number, const Profile& backend) const {
+  if (number < std::ssize(listed_)) {
+    Job job = listed_[number];
+    job.objection = backend.objection_to(parse_case(job.line).steps);
+    job.left_out = job.purpose != "file" && !job.objection.empty() && job.objection != lacks_op;
+    return job;
+  }
   number -= std::ssize(listed_);
   const Generator& generator = generators_[number % std::ssize(generators_)];
   const Index turn = number / std::ssize(generators_);
   if (turn >= count_.value_or(generator.round_size())) return std::nullopt;
-  const Generated generated = generator.at(turn);
-  return Job{to_line(generated.steps), generated.steps.back().op, generated.steps.back().dtype,
-             name_of(generated.fault)};
+  Job job{"", &generator.op(), generator.dtype(), name_of(generator.fault_at(turn)), std::string(lacks_op)};
+  const Domain* domain = backend.domain(*job.op, job.dtype);
+  if (domain == nullptr) return job;
+  const Generated generated = generator.at(turn, domain);
+  job.left_out = generated.left_out_by != nullptr;
+  job.objection = job.left_out ? "it accepts only " + generated.left_out_by->text : "";
+  if (!job.left_out) job.line = to_line(generated.steps);
+  return job;
 }
 
 }  // namespace stridecheck::conformance

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stridecheck/conformance/generate/generator.hpp"
+#include "stridecheck/conformance/run/profile.hpp"
 #include "stridecheck/core/case_line.hpp"
 
 namespace stridecheck::conformance {
@@ -18,6 +19,9 @@ struct Job {
   const Op* op;
   DType dtype;
   std::string_view purpose;  ///< A class of fault, "regression" or "file".
+  /// Why it is not put to the backend, if it is not. It may then have no line.
+  std::string objection = {};
+  bool left_out = false;  ///< It is outside what the backend accepts, and nobody asked for it by name.
 };
 
 class CaseSource {
@@ -32,7 +36,7 @@ class CaseSource {
 
   /// Some numbers below this may have no case.
   Index end() const { return std::ssize(listed_) + turns_ * std::ssize(generators_); }
-  std::optional<Job> at(Index number) const;
+  std::optional<Job> at(Index number, const Profile& backend) const;
 
   /// The most memory that one case takes.
   Index peak_bytes() const { return peak_bytes_; }

@@ -1,57 +1,110 @@
 #include "stridecheck/conformance/run/check.hpp"
 
-#include <atomic>
 #include <future>
 #include <mutex>
 
 #include "stridecheck/conformance/judge/feasibility.hpp"
+#include "stridecheck/conformance/run/interruption.hpp"
 
 namespace stridecheck::conformance {
+namespace {
 
-Results check(const Backend& backend, const CaseSource& source, const CheckOptions& options) {
-  const auto start = std::chrono::steady_clock::now();
-  const auto share_done = [&](Index number) {
-    const double by_count = static_cast<double>(number) / static_cast<double>(source.end());
-    return options.time ? std::max(by_count, (std::chrono::steady_clock::now() - start) / *options.time)
-                        : by_count;
-  };
+/// Two timeouts, or a dozen restarts of Python.
+constexpr int patience = 12;
+constexpr std::size_t longest_history = 256;
 
-  Results results;
-  std::mutex mutex;
-  std::atomic<Index> next = 0;
-  const auto work = [&] {
-    Worker worker(backend, options.worker);
-    for (Index number = next++; number < source.end() && share_done(number) < 1; number = next++) {
-      // By hash, since a stride could line up with the turns and give a shard only some ops.
-      if (static_cast<Index>(hash(0, static_cast<std::uint64_t>(number)) >> 1) % options.shards !=
-          options.shard) {
-        continue;
-      }
-      const std::optional<Job> job = source.at(number);
-      if (!job) continue;
-      const Outcome outcome = backend.supports(*job->op, job->dtype)
-                                  ? worker.judge(job->line)
-                                  : Outcome{Verdict::unsupported, std::string(lacks_op)};
-      const std::scoped_lock lock(mutex);
-      results.add(number, *job, outcome);
-      if (options.found && is_failure(outcome.verdict, true)) options.found({number, *job, outcome});
-      if (options.progress) options.progress(share_done(number), results.total());
-    }
-  };
-
-  std::vector<std::future<void>> workers;
-  for (Index i = std::clamp<Index>(free_memory_bytes() / source.peak_bytes(), 1, options.jobs); i > 0; --i) {
-    workers.push_back(std::async(std::launch::async, [&] {
-      try {
-        work();
-      } catch (...) {
-        next = source.end();
-        throw;
-      }
-    }));
+class Run {
+ public:
+  Run(const Profile& backend, const CaseSource& source, const CheckOptions& options)
+      : backend_(backend), source_(source), options_(options) {
+    if (options.keeps_every_finding) results_ = Results(std::numeric_limits<std::size_t>::max());
   }
-  for (std::future<void>& worker : workers) worker.get();
-  return results;
+
+  Results finish() {
+    std::vector<std::future<void>> workers;
+    for (Index i = std::clamp<Index>(free_memory_bytes() / source_.peak_bytes(), 1, options_.jobs); i > 0;
+         --i) {
+      workers.push_back(std::async(std::launch::async, [this] {
+        try {
+          work();
+        } catch (const Interrupted&) {
+          next_ = source_.end();
+        } catch (...) {
+          next_ = source_.end();
+          throw;
+        }
+      }));
+    }
+    for (std::future<void>& worker : workers) worker.get();
+    return std::move(results_);
+  }
+
+ private:
+  double share_done(Index number) const {
+    const double by_count = static_cast<double>(number) / static_cast<double>(source_.end());
+    return options_.time ? std::max(by_count, (std::chrono::steady_clock::now() - start_) / *options_.time)
+                         : by_count;
+  }
+
+  /// By hash, since a stride could line up with the turns and give a shard only some ops.
+  bool is_in_shard(Index number) const {
+    return static_cast<Index>(hash(0, static_cast<std::uint64_t>(number)) >> 1) % options_.shards ==
+           options_.shard;
+  }
+
+  bool has_given_up(const Job& job) {
+    const std::scoped_lock lock(mutex_);
+    return options_.may_give_up && trouble_[{job.op, job.dtype}] >= patience;
+  }
+
+  void work() {
+    Worker worker(backend_, options_.worker);
+    std::vector<Index> history;
+    for (Index number = next_++; number < source_.end() && share_done(number) < 1 && interrupting_signal == 0;
+         number = next_++) {
+      std::optional<Job> job = is_in_shard(number) ? source_.at(number, backend_) : std::nullopt;
+      if (!job) continue;
+      if (job->objection.empty() && has_given_up(*job)) {
+        job->objection = "not run, after so many crashes or timeouts; --count runs them all";
+      }
+      Finding judged{number, *job, {Verdict::unsupported, job->objection}};
+      int trouble = 0;
+      if (job->objection.empty()) {
+        if (!worker.is_running()) history.clear();
+        judged.outcome = worker.judge(job->line);
+        if (is_failure(judged.outcome.verdict, true)) judged.history = history;
+        if (history.size() == longest_history) history.erase(history.begin());
+        history.push_back(number);
+        if (!worker.is_running() && backend_.spec.is_python()) trouble = 1;
+        if (judged.outcome.verdict == Verdict::timeout) trouble = patience / 2;
+      }
+      record(std::move(judged), trouble);
+    }
+  }
+
+  void record(Finding judged, int trouble) {
+    const std::scoped_lock lock(mutex_);
+    trouble_[{judged.job.op, judged.job.dtype}] += trouble;
+    if (options_.found && is_failure(judged.outcome.verdict, true)) options_.found(judged);
+    const double share = share_done(judged.number);
+    results_.add(std::move(judged));
+    if (options_.progress) options_.progress(share, results_.total());
+  }
+
+  const Profile& backend_;
+  const CaseSource& source_;
+  const CheckOptions& options_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::atomic<Index> next_ = 0;
+  std::mutex mutex_;
+  Results results_;
+  std::map<OpAndType, int> trouble_;
+};
+
+}  // namespace
+
+Results check(const Profile& backend, const CaseSource& source, const CheckOptions& options) {
+  return Run(backend, source, options).finish();
 }
 
 }  // namespace stridecheck::conformance

@@ -1,26 +1,44 @@
-// What passes between the checker and a worker, over one socket. The checker sends a case line and
-// a newline. The worker answers with a Reply, then `detail_bytes` of text. Both are one build.
+// What passes between the checker and a worker. The worker first sends its backend's profile. Then the
+// checker sends a case line and a newline, and the worker answers. Each message of the worker is a Reply
+// and `text_bytes` of fields, each ending in a null. Both are one build.
 #pragma once
+
+#include <atomic>
+#include <chrono>
 
 #include "stridecheck/conformance/judge/outcome.hpp"
 #include "stridecheck/core/dims.hpp"
 
 namespace stridecheck::conformance {
 
-inline constexpr int worker_socket = 3;
+/// High, so that a kernel which closes or writes to a wrong descriptor is unlikely to hit them.
+inline constexpr int worker_socket = 200;
+inline constexpr int worker_clock = 201;
+
+/// In memory that both processes share, so that the deadline holds whatever a kernel does to signals.
+struct CallClock {
+  using Clock = std::chrono::steady_clock;
+
+  /// When the running call of the backend began, or zero.
+  std::atomic<Clock::duration> started;
+};
 
 struct Reply {
+  static constexpr std::uint64_t expected_mark = 0x5354524944454348;
+
   enum class Kind : std::uint8_t {
-    outcome,
-    signal,  ///< The worker's last words, from inside the backend.
-    error,   ///< The suite could not run the case. The backend is not to blame.
+    profile,
+    outcome,  ///< The fields are the detail and the map.
+    signal,   ///< The worker's last words.
+    error,    ///< The suite could not do what was asked. The one field says why.
   };
 
+  std::uint64_t mark = expected_mark;
   Kind kind = Kind::outcome;
   Verdict verdict = Verdict::pass;
   bool informative = true;
   double bound_used = 0;
-  std::size_t detail_bytes = 0;
+  std::size_t text_bytes = 0;
 
   int signal = 0;
   std::size_t step = 0;

@@ -15,6 +15,16 @@ std::string shell_word(const std::string& text) {
   return quoted + "'";
 }
 
+/// A kernel's text must not steer the terminal, so control characters become question marks.
+std::string indented(std::string_view lines, std::string_view indent) {
+  std::string text;
+  for (const char c : lines) {
+    if (text.empty() || text.back() == '\n') text += indent;
+    text += static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t' ? '?' : c;
+  }
+  return text.empty() || text.back() == '\n' ? text : text + '\n';
+}
+
 }  // namespace
 
 Index Tally::failures(bool strict) const {
@@ -35,16 +45,23 @@ void Tally::add(const Outcome& outcome) {
   bound_used = std::max(bound_used, outcome.bound_used);
 }
 
-void Results::add(Index number, const Job& job, const Outcome& outcome) {
+void Results::add(Finding judged) {
+  const Job& job = judged.job;
+  const Outcome& outcome = judged.outcome;
+  if (job.left_out) {
+    ++left_out_[job.objection][job.purpose];
+    return;
+  }
   total_.add(outcome);
-  by_op_[{job.op->id, job.dtype}].add(outcome);
+  by_op_[{job.op, job.dtype}].add(outcome);
   by_purpose_[job.purpose].add(outcome);
   if (outcome.verdict == Verdict::unsupported) ++unsupported_reasons_[outcome.detail];
   if (!is_failure(outcome.verdict, true)) return;
   // Keeping the lowest numbers makes the choice independent of which worker was quicker.
-  auto& kept = findings_[{job.op->id, job.dtype, -static_cast<int>(outcome.verdict)}];
-  kept.emplace(number, Finding{number, job, outcome});
-  if (kept.size() > most_findings_kept) kept.erase(std::prev(kept.end()));
+  auto& kept = findings_[{{job.op, job.dtype}, -static_cast<int>(outcome.verdict)}];
+  const Index number = judged.number;
+  kept.emplace(number, std::move(judged));
+  if (kept.size() > most_findings_) kept.erase(std::prev(kept.end()));
 }
 
 std::vector<Finding> Results::findings() const {
@@ -61,21 +78,21 @@ int usable_cores() {
 }
 
 std::string replay_command(const Target& target, const std::string& line) {
-  const std::string threads =
-      target.threads == usable_cores() ? "" : fmt::format(" --threads {}", target.threads);
-  return fmt::format("stridecheck replay --backend {}{} {}", shell_word(target.backend), threads,
-                     shell_word(line));
+  // The pickle is gone once the check has ended.
+  if (target.backend.name.ends_with(".pickle")) return fmt::format("report.replay('{}')", line);
+  std::string command = "stridecheck replay";
+  for (const std::string& word : target.backend.words()) command += ' ' + shell_word(word);
+  if (target.threads != usable_cores()) command += fmt::format(" --threads {}", target.threads);
+  return command + ' ' + shell_word(line);
 }
 
-std::string describe(const Target& target, const std::string& line, const Outcome& outcome) {
+std::string describe(const Target& target, const std::string& line, const Outcome& outcome,
+                     const std::vector<std::string>& notes) {
   std::string text;
   for (const char c : name_of(outcome.verdict)) text += static_cast<char>(c - 'a' + 'A');
-  text += "  " + line + '\n';
-  if (!outcome.detail.empty()) {
-    text += "  ";
-    for (const char c : outcome.detail) text += c == '\n' ? std::string("\n  ") : std::string(1, c);
-    text += '\n';
-  }
+  text += "  " + line + '\n' + indented(outcome.detail, "  ");
+  if (!outcome.output.empty()) text += "  it printed:\n" + indented(outcome.output, "  | ");
+  for (const std::string& note : notes) text += indented(note, "  ");
   if (is_failure(outcome.verdict, true)) text += "  " + replay_command(target, line) + '\n';
   return text;
 }

@@ -25,33 +25,41 @@ struct Finding {
   Index number;
   Job job;
   Outcome outcome;
+  /// The numbers of the cases that its process ran before it.
+  std::vector<Index> history = {};
 };
+
+using OpAndType = std::pair<const Op*, DType>;
 
 class Results {
  public:
-  /// For each op, dtype and verdict. All are counted.
-  static constexpr std::size_t most_findings_kept = 20;
+  /// Of the findings for each op, dtype and verdict, it keeps this many. All are counted.
+  explicit Results(std::size_t most_findings = 500) : most_findings_(most_findings) {}
 
-  void add(Index number, const Job& job, const Outcome& outcome);
+  void add(Finding judged);
 
   const Tally& total() const { return total_; }
-  const std::map<std::pair<OpId, DType>, Tally>& by_op() const { return by_op_; }
+  const std::map<OpAndType, Tally>& by_op() const { return by_op_; }
   const std::map<std::string_view, Tally>& by_purpose() const { return by_purpose_; }
   const std::map<std::string, Index>& unsupported_reasons() const { return unsupported_reasons_; }
+  /// For each of the backend's conditions, how many scenarios of each class it excluded.
+  const std::map<std::string, std::map<std::string_view, Index>>& left_out() const { return left_out_; }
   /// By op and dtype, then the worst verdict first, then the lowest number.
   std::vector<Finding> findings() const;
 
  private:
+  std::size_t most_findings_;
   Tally total_;
-  std::map<std::pair<OpId, DType>, Tally> by_op_;
+  std::map<OpAndType, Tally> by_op_;
   std::map<std::string_view, Tally> by_purpose_;
   std::map<std::string, Index> unsupported_reasons_;
-  std::map<std::tuple<OpId, DType, int>, std::map<Index, Finding>> findings_;
+  std::map<std::string, std::map<std::string_view, Index>> left_out_;
+  std::map<std::pair<OpAndType, int>, std::map<Index, Finding>> findings_;
 };
 
 /// What a case was run on.
 struct Target {
-  std::string backend;
+  BackendSpec backend;
   int threads;
 };
 
@@ -61,7 +69,9 @@ int usable_cores();
 /// A shell command that runs the case again in the same way.
 std::string replay_command(const Target& target, const std::string& line);
 
-/// The verdict and the case, then what went wrong and how to replay it, each line ending in a newline.
-std::string describe(const Target& target, const std::string& line, const Outcome& outcome);
+/// The verdict and the case, then what went wrong, the notes and how to replay it. Each line ends in a
+/// newline.
+std::string describe(const Target& target, const std::string& line, const Outcome& outcome,
+                     const std::vector<std::string>& notes = {});
 
 }  // namespace stridecheck::conformance

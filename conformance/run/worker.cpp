@@ -1,111 +1,161 @@
 #include "stridecheck/conformance/run/worker.hpp"
 
-#include <spawn.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <cstring>
 
-#include "stridecheck/conformance/judge/backend_memory.hpp"
-#include "stridecheck/conformance/run/protocol.hpp"
+#include "stridecheck/conformance/judge/placement.hpp"
 #include "stridecheck/core/case_line.hpp"
 
 namespace stridecheck::conformance {
 namespace {
 
-/// Several workers share the cores, so their idle threads must not spin.
-std::vector<char*> worker_environment() {
-  static std::string passive = "OMP_WAIT_POLICY=passive";
-  std::vector<char*> variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) variables.push_back(*variable);
-  variables.push_back(passive.data());
-  variables.push_back(nullptr);
-  return variables;
-}
+using Wait = Process::Wait;
+
+/// A first import may have to install or compile something.
+constexpr int loading_seconds = 600;
+constexpr std::size_t most_text_bytes = std::size_t{16} << 20;
+constexpr std::size_t kept_output_bytes = 2048;
+
+struct Message {
+  Reply reply;
+  std::vector<std::string> fields;
+  /// Set where there is no reply, and the process has been stopped.
+  std::optional<Outcome> death;
+};
 
 Outcome killed_by(int signal) {
   return {Verdict::crash, fmt::format("killed by signal {} ({})", signal, strsignal(signal))};
 }
 
-Outcome last_words(const Reply& reply, const std::string& line, const Backend& backend, int seconds) {
-  if (reply.signal == SIGALRM) return {Verdict::timeout, fmt::format("did not return within {} s", seconds)};
+Outcome death_of(Process& process, Wait wait, int seconds) {
+  const int status = process.stop(wait == Wait::ended);
+  if (wait == Wait::timed_out) return {Verdict::timeout, fmt::format("did not return within {} s", seconds)};
+  if (wait == Wait::flooded) {
+    return {Verdict::crash,
+            fmt::format("printed more than {} MiB in one case", Process::most_output_bytes >> 20)};
+  }
+  if (wait == Wait::received) return {Verdict::crash, "wrote to a file descriptor that is not its own"};
+  if (WIFSIGNALED(status)) return killed_by(WTERMSIG(status));
+  return {Verdict::crash, fmt::format("ended the process with status {}", WEXITSTATUS(status))};
+}
+
+Message receive(Process& process, int seconds) {
+  Message message;
+  Wait wait =
+      process.receive(std::as_writable_bytes(std::span(&message.reply, 1)), std::chrono::seconds(seconds));
+  const bool sane = message.reply.mark == Reply::expected_mark && message.reply.text_bytes <= most_text_bytes;
+  std::string text(sane && wait == Wait::received ? message.reply.text_bytes : 0, '\0');
+  if (!text.empty()) {
+    wait = process.receive(std::as_writable_bytes(std::span(text)), std::chrono::seconds(seconds));
+  }
+  if (wait != Wait::received || !sane) message.death = death_of(process, wait, seconds);
+  for (std::size_t first = 0; first < text.size(); first += message.fields.back().size() + 1) {
+    message.fields.emplace_back(text.c_str() + first);
+  }
+  return message;
+}
+
+std::string tail_of(const std::string& output) {
+  return output.size() <= kept_output_bytes ? output
+                                            : "..." + output.substr(output.size() - kept_output_bytes);
+}
+
+/// What kernels print for cases that pass is shown, up to a point.
+void pass_on(const std::string& output) {
+  static std::atomic<Index> room = 16 << 10;
+  if (output.empty()) return;
+  const Index before = room.fetch_sub(std::ssize(output));
+  if (before <= 0) return;
+  std::fwrite(output.data(), 1, static_cast<std::size_t>(std::min(before, std::ssize(output))), stderr);
+  if (before <= std::ssize(output)) {
+    std::fputs("\nstridecheck: more output of passing cases is not shown\n", stderr);
+  }
+}
+
+/// Returns the fields of its profile.
+std::vector<std::string> start(std::optional<Process>& process, const BackendSpec& spec,
+                               const WorkerOptions& options) {
+  std::vector<std::string> command{program_root() / "libexec/stridecheck-worker"};
+  if (spec.is_python()) command = {python_launcher(), "-u", "-m", "stridecheck._worker"};
+  command.insert(command.end(), {std::to_string(options.threads), options.dump, spec.name});
+  command.insert(command.end(), spec.options.begin(), spec.options.end());
+  process.emplace(std::move(command)).start_clock();
+  Message hello = receive(*process, loading_seconds);
+  if (!hello.death && hello.reply.kind == Reply::Kind::profile) {
+    pass_on(process->take_output());
+    return std::move(hello.fields);
+  }
+  process->stop(true);
+  std::string output = tail_of(process->take_output());
+  process.reset();
+  if (output.ends_with('\n')) output.pop_back();
+  if (!output.empty()) output.insert(0, "\n");
+  if (!hello.death && hello.reply.kind == Reply::Kind::error) refuse("{}{}", hello.fields.at(0), output);
+  refuse("backend {}: while it was being loaded: {}{}", spec.name,
+         hello.death.value_or(killed_by(hello.reply.signal)).detail, output);
+}
+
+Outcome last_words(const Reply& reply, const std::string& line, bool on_device) {
   if (reply.fault_offset < 0) return killed_by(reply.signal);
   const Case steps = parse_case(line).steps;
-  const Placement placement(steps, spacing_for(backend));
+  const Placement placement(steps, on_device ? Spacing::compact : Spacing::wide);
   const std::string where = placement.describe(reply.step, reply.fault_offset);
   // Only device memory faults where it is backed.
-  if (std::ranges::any_of(placement.windows(), [&](const ByteRange& window) {
-        return reply.fault_offset >= window.first && reply.fault_offset < window.last;
-      })) {
-    return {Verdict::memory, fmt::format("dereferenced device memory on the host: {}", where)};
-  }
-  return {Verdict::memory, fmt::format("read or wrote {}", where)};
+  const bool backed = std::ranges::any_of(placement.windows(), [&](const ByteRange& window) {
+    return reply.fault_offset >= window.first && reply.fault_offset < window.last;
+  });
+  return {Verdict::memory, (backed ? "dereferenced device memory on the host: " : "read or wrote ") + where};
 }
 
 }  // namespace
 
-void Worker::start() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot make a socket for a worker");
-  }
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], worker_socket);
-  // What a kernel prints must not be taken for the checker's results.
-  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  std::array<std::string, 4> words{program_root() / "libexec/stridecheck-worker", backend_.name(),
-                                   std::to_string(options_.threads),
-                                   std::to_string(options_.timeout_seconds)};
-  std::array<char*, 5> arguments{words[0].data(), words[1].data(), words[2].data(), words[3].data(), nullptr};
-  const int error =
-      posix_spawn(&process_, arguments[0], &actions, nullptr, arguments.data(), worker_environment().data());
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (error != 0) {
-    close(ends[0]);
-    throw std::system_error(error, std::generic_category(), "cannot start " + words[0]);
-  }
-  socket_ = ends[0];
+Profile probe(const BackendSpec& spec) {
+  std::optional<Process> process;
+  return {spec, start(process, spec, {})};
 }
 
-int Worker::stop() {
-  if (socket_ < 0) return 0;
-  close(std::exchange(socket_, -1));
-  int status = 0;
-  while (waitpid(process_, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status;
+void Worker::stop() {
+  if (!process_) return;
+  process_->stop(true);
+  pass_on(process_->take_output());
+  process_.reset();
 }
 
-bool Worker::receive(void* data, std::size_t bytes) const {
-  return bytes == 0 || recv(socket_, data, bytes, MSG_WAITALL) == static_cast<ssize_t>(bytes);
+Outcome Worker::receive_outcome(Process& process, const std::string& line) const {
+  Message message = receive(process, options_.timeout_seconds);
+  const Reply& reply = message.reply;
+  if (message.death) return *message.death;
+  if (reply.kind == Reply::Kind::error) {
+    throw std::runtime_error(fmt::format("cannot check '{}': {}", line, message.fields.at(0)));
+  }
+  // Python on the host survives its own exceptions, and is slow to start. Anything else may have left a
+  // sticky error on its device, or written where no canary lies.
+  const bool trusted = reply.verdict <= Verdict::wrong || (profile_.spec.is_python() && !profile_.on_device);
+  if (reply.kind == Reply::Kind::signal || !trusted) process.stop(false);
+  if (reply.kind == Reply::Kind::signal) return last_words(reply, line, profile_.on_device);
+  return {reply.verdict, std::move(message.fields.at(0)), reply.bound_used, reply.informative,
+          std::move(message.fields.at(1))};
 }
 
 Outcome Worker::judge(const std::string& line) {
-  if (socket_ < 0) start();
-  const std::string request = line + '\n';
-  send(socket_, request.data(), request.size(), MSG_NOSIGNAL);
-
-  Reply reply;
-  if (!receive(&reply, sizeof reply)) {
-    const int status = stop();
-    if (WIFSIGNALED(status)) return killed_by(WTERMSIG(status));
-    return {Verdict::crash, fmt::format("ended the process with status {}", WEXITSTATUS(status))};
+  if (!process_) start(process_, profile_.spec, options_);
+  Process& process = process_.value();  // NOLINT(bugprone-unchecked-optional-access): start() set it.
+  try {
+    process.send(line + '\n');
+    Outcome outcome = receive_outcome(process, line);
+    const std::string output = process.take_output();
+    if (is_failure(outcome.verdict, false)) {
+      outcome.output = tail_of(output);
+    } else {
+      pass_on(output);
+    }
+    if (process.is_stopped()) process_.reset();
+    return outcome;
+  } catch (...) {
+    process_.reset();
+    throw;
   }
-  if (reply.kind == Reply::Kind::signal) {
-    stop();
-    return last_words(reply, line, backend_, options_.timeout_seconds);
-  }
-  std::string detail(reply.detail_bytes, '\0');
-  if (!receive(detail.data(), detail.size()) || reply.kind == Reply::Kind::error) {
-    stop();
-    throw std::runtime_error(fmt::format("cannot check '{}': {}", line, detail));
-  }
-  // After a stray write, nothing in that process can be trusted.
-  if (reply.verdict > Verdict::wrong) stop();
-  return {reply.verdict, std::move(detail), reply.bound_used, reply.informative};
 }
 
 }  // namespace stridecheck::conformance

@@ -1,38 +1,43 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include "stridecheck/conformance/judge/outcome.hpp"
-#include "stridecheck/core/backend.hpp"
+#include "stridecheck/conformance/run/process.hpp"
+#include "stridecheck/conformance/run/profile.hpp"
 
 namespace stridecheck::conformance {
 
 struct WorkerOptions {
   int threads = 1;           ///< For the backend.
   int timeout_seconds = 60;  ///< For one call of the backend.
+  std::string dump = {};     ///< A folder for each case's tensors.
 };
 
-/// Judges cases in a process of its own, and starts another when that one dies. The process is
-/// killed when the thread that started it ends.
+/// Loads a backend in a worker. Throws InputError if it cannot be loaded, or does not survive that.
+Profile probe(const BackendSpec& spec);
+
+/// Judges cases in a process of its own, and starts another when that one cannot go on. Use it from one
+/// thread only: the process is killed when the thread that started it ends.
 class Worker {
  public:
-  Worker(const Backend& backend, const WorkerOptions& options) : backend_(backend), options_(options) {}
+  Worker(Profile profile, WorkerOptions options)
+      : profile_(std::move(profile)), options_(std::move(options)) {}
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() { stop(); }
 
+  /// Throws Interrupted.
   Outcome judge(const std::string& line);
 
- private:
-  void start();
-  /// Returns the wait status.
-  int stop();
-  bool receive(void* data, std::size_t bytes) const;
+  /// Whether the next case meets a process that has run others.
+  bool is_running() const { return process_.has_value(); }
+  void stop();
+  void set_timeout(int seconds) { options_.timeout_seconds = seconds; }
 
-  const Backend& backend_;
+ private:
+  Outcome receive_outcome(Process& process, const std::string& line) const;
+
+  Profile profile_;
   WorkerOptions options_;
-  pid_t process_ = 0;
-  int socket_ = -1;
+  std::optional<Process> process_;
 };
 
 }  // namespace stridecheck::conformance

@@ -1,5 +1,4 @@
-stridecheck_backend(unruly FOR_TESTS SOURCES unruly_plugin.c LINK dlpack::dlpack)
-target_include_directories(unruly_backend PRIVATE ${PROJECT_SOURCE_DIR}/core)
+stridecheck_backend(unruly FOR_TESTS SOURCES unruly_plugin.c LINK stridecheck::plugin)
 
 stridecheck_test(conformance_test LABEL conformance OWN_MAIN
   SOURCES conformance_test.cpp
@@ -12,8 +11,9 @@ stridecheck_test(mutants_test LABEL mutants
   NEEDS honest_backend mutants_backend worker)
 
 stridecheck_test(judge_test LABEL unit
-  SOURCES data_test.cpp device_test.cpp generator_test.cpp judge_test.cpp threads_test.cpp worker_test.cpp
-  LINK stridecheck::run
+  SOURCES data_test.cpp device_test.cpp domain_test.cpp explain_test.cpp generator_test.cpp judge_test.cpp
+          threads_test.cpp worker_test.cpp
+  LINK stridecheck::explain
   NEEDS cpu_backend mutants_backend reference_backend unruly_backend worker
   PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 

@@ -82,7 +82,7 @@ TEST(Generator, TransposesEverySubsetOfAFusedOpsOperands) {
     const Generator generator(op_named(name), DType::f32, 1);
     std::set<unsigned> seen;
     for (Index i = 0; i < generator.round_size(); ++i) {
-      const auto [steps, fault] = generator.at(i);
+      const auto [steps, fault, left_out_by] = generator.at(i);
       if (fault > FaultClass::input_strides) continue;
       unsigned subset = 0;
       for (std::size_t k = 0; k < steps[0].operand_count(); ++k) {

@@ -1,10 +1,12 @@
 /* neg on f32, in plain C against plugin.h alone. A variant misbehaves when x has 13 elements. */
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "plugin.h"
+#include "stridecheck/core/plugin.h"
 
 static char habit[32];
 
@@ -15,7 +17,24 @@ static int supports(void* context, const char* op, DLDataType dtype) {
   return strcmp(op, "neg") == 0 && dtype.code == kDLFloat && dtype.bits == 32;
 }
 
+static void harm_process(void) {
+  static char* volatile block;
+  static volatile size_t too_many = 40;
+  if (has_habit("segfault")) *block = 0;
+  if (has_habit("heap") || has_habit("kept_heap")) memset(block = malloc(16), 1, too_many);
+  if (has_habit("heap")) free(block);
+  while (has_habit("flood")) puts("more and more");
+  if (has_habit("last_words")) puts("so long"), abort();
+  if (has_habit("stop")) raise(SIGSTOP);
+  if (has_habit("orphan") && fork() == 0) pause();
+  if (has_habit("orphan")) exit(3);
+  for (int descriptor = 3; has_habit("descriptors") && descriptor < 1024; ++descriptor) {
+    dprintf(descriptor, "%100s", "");
+  }
+}
+
 static ScStatus misbehave(const DLTensor* x, float* out, ScMessage* why) {
+  harm_process();
   if (has_habit("abort")) abort();
   if (has_habit("exit")) _exit(0);
   if (has_habit("hang")) pause();
@@ -47,6 +66,7 @@ const ScBackend* stridecheck_backend(const char* variant, ScMessage* why) {
                               NULL,           supports, run,        NULL, NULL};
   (void)why;
   snprintf(habit, sizeof habit, "%s", variant);
+  if (has_habit("stillborn")) abort();
   backend.abi_version = SC_ABI_VERSION + (has_habit("future") ? 1 : 0);
   return &backend;
 }

@@ -29,6 +29,11 @@ INSTANTIATE_TEST_SUITE_P(
     Worker, Unruly,
     testing::Values(Habit{"none", Verdict::pass, ""}, Habit{"abort", Verdict::crash, "signal 6"},
                     Habit{"exit", Verdict::crash, "ended the process with status 0"},
+                    Habit{"segfault", Verdict::crash, ""},
+                    Habit{"flood", Verdict::crash, "printed more than 1 MiB"},
+                    Habit{"stop", Verdict::timeout, "within 1 s"},
+                    Habit{"orphan", Verdict::crash, "status 3"},
+                    Habit{"descriptors", Verdict::crash, "file descriptor"},
                     Habit{"hang", Verdict::timeout, "within 1 s"}, Habit{"fail", Verdict::crash, "thirteen"},
                     Habit{"refuse", Verdict::wrong, "refused a valid call"},
                     Habit{"scribble", Verdict::memory, "then called the case unsupported"},
@@ -36,6 +41,28 @@ INSTANTIATE_TEST_SUITE_P(
                     Habit{"underrun", Verdict::memory, "wrote to byte 4 before the start of out"},
                     Habit{"overrun", Verdict::memory, "read or wrote byte 13 past the end of out"}),
     [](const auto& parameter) { return parameter.param.name; });
+
+TEST(Worker, LaysHeapCorruptionAtTheRightCase) {
+  for (const char* habit : {"heap", "kept_heap"}) {
+    Worker worker(test_backend("unruly", habit), {});
+    EXPECT_EQ(worker.judge("neg f32 x=[12]").verdict, Verdict::pass);
+    const Outcome outcome = worker.judge("neg f32 x=[13]");
+    EXPECT_TRUE(is_failure(outcome.verdict, false));
+    // A sanitizer takes the heap over, and has its own words.
+    EXPECT_THAT(outcome.detail + outcome.output,
+                testing::AnyOf(HasSubstr("past the end of a heap block of 16 bytes"), HasSubstr("Shadow")));
+    EXPECT_EQ(worker.judge("neg f32 x=[14]").verdict, Verdict::pass);
+  }
+}
+
+TEST(Worker, KeepsWhatAFailingKernelPrinted) {
+  EXPECT_EQ(Worker(test_backend("unruly", "last_words"), {}).judge("neg f32 x=[13]").output, "so long\n");
+}
+
+TEST(Worker, SurvivesABackendThatDiesWhileLoading) {
+  EXPECT_THAT([] { probe(module_directory().string() + "/tests/unruly.so:stillborn"); },
+              testing::ThrowsMessage<InputError>(HasSubstr("while it was being loaded: killed by signal 6")));
+}
 
 TEST(Worker, GuardsTheStartWhenAsked) {
   const Backend backend = test_backend("unruly", "underrun");

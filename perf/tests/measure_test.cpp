@@ -11,7 +11,7 @@ namespace {
 
 using conformance::Verdict;
 
-constexpr MeasureOptions brief{.threads = 2, .rounds = 3, .sample_seconds = 1e-4};
+const MeasureOptions brief{.threads = 2, .rounds = 3, .sample_seconds = 1e-4};
 
 TEST(Measure, CountsBytesAndFlopsAndPairsTheRounds) {
   const std::array backends{Backend("cpu"), Backend("reference")};

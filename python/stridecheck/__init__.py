@@ -1,1 +1,8 @@
-"""The parts of stridecheck that are written in Python."""
+"""Checks tensor kernels on every memory layout. docs/python.md is the manual."""
+
+from stridecheck._calling import call
+from stridecheck._checking import Failure, Report, check, replay
+from stridecheck._custom import Op
+from stridecheck._kernels import Kernels
+
+__all__ = ["Failure", "Kernels", "Op", "Report", "call", "check", "replay"]

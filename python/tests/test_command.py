@@ -1,6 +1,9 @@
 import json
 import shlex
+from pathlib import Path
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 
@@ -25,9 +28,88 @@ def test_a_failure_prints_a_command_that_reproduces_it(stridecheck, plugins):
     output = stridecheck(
         "check", "--backend", f"{plugins}/mutants.so:relu_drops_nan", "--op", "relu", status=1
     )
-    verdict, detail, command = output[output.index("WRONG") :].splitlines()[:3]
+    lines = output[output.index("WRONG") :].splitlines()
+    command = next(line for line in lines if "stridecheck replay" in line)
     replayed = stridecheck(*shlex.split(command)[1:], status=1)
-    assert replayed.splitlines()[1:] == [verdict, detail, command]
+    assert replayed.splitlines()[1:] == [*lines[:2], command]
+    assert "  passes with data=normal" in lines
+
+
+def test_known_failures_excuse_their_own_cause_only(stridecheck, plugins, tmp_path):
+    def check(mutant, *options, status):
+        return stridecheck(
+            "check", "--backend", f"{plugins}/mutants.so:{mutant}", "--op", "cat", *options, status=status
+        )
+
+    check("stops_at_empty_input", "--write-known", "known.cases", status=1)
+    assert "of the failures are known" in check(
+        "stops_at_empty_input", "--known", "known.cases", "--seed", "9", "--junit", "j.xml", status=0
+    )
+    assert (
+        ElementTree.parse(tmp_path / "j.xml").find(".//skipped").get("message").startswith("known failures")
+    )
+    (tmp_path / "known.cases").write_text("cat f32 xs=[1] xs=[0] xs=[1]")
+    output = check("list_capped", "--known", "known.cases", status=1)
+    assert "NOW PASSES  cat f32 xs=[1] xs=[0] xs=[1]\n  remove it from known.cases:1" in output
+
+
+def test_junit_has_a_test_for_each_op_and_keeps_text_as_text(stridecheck, plugins, cases, tmp_path):
+    file = cases("neg f32 x=[13]", "neg i8 x=[4]")
+    stridecheck(
+        "check",
+        "--backend",
+        f"{plugins}/unruly.so:fail",
+        "--backend",
+        "cpu",
+        "--cases",
+        file,
+        "--junit",
+        "j.xml",
+        status=1,
+    )
+    theirs, ours = ElementTree.parse(tmp_path / "j.xml").getroot()
+    assert [(suite.get("tests"), suite.get("failures")) for suite in (theirs, ours)] == [
+        ("1", "1"),
+        ("2", "0"),
+    ]
+    assert "<b>thirteen</b>" in theirs.find("testcase/failure").text
+
+
+def test_replay_dumps_the_tensors(stridecheck, tmp_path):
+    for where in ([], ["--in-process"]):
+        folder = tmp_path / f"dump{len(where)}"
+        stridecheck(
+            "replay", *where, "--dump", folder, "add_mul bf16 out=[2,3] a=[2,3]:[1,-2] b=[3] data=ramp"
+        )
+        a, b, before, out, expected = (
+            np.load(folder / f"{name}.npy") for name in ("a", "b", "out.before", "out", "out.expected")
+        )
+        assert a.tolist() == [[1, 2, 3], [4, 5, 6]]
+        assert out.tolist() == expected.tolist() == (before + a * b).tolist()
+
+
+def test_a_plugin_that_cannot_be_used_says_why(stridecheck, plugins, tmp_path):
+    (tmp_path / "text.so").write_text("not a library")
+    for backend, message in {
+        "./text.so": "cannot be loaded as a shared library",
+        plugins.parents[1] / "libstridecheck.so": "lacks the entry point",
+        f"{plugins}/unruly.so:future": "it has ABI version 3",
+    }.items():
+        assert message in stridecheck("check", "--backend", backend, status=2)
+
+
+@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="there is a GPU")
+def test_cuda_without_a_gpu_is_a_clear_error(stridecheck):
+    assert "cuda-sim runs the same kernels" in stridecheck("check", "--backend", "cuda", status=2)
+    assert "cuda-sim (emulated): PASS" in stridecheck("replay", "--backend", "cuda-sim", "neg f32 x=[3]")
+
+
+def test_bench_survives_a_plugin_that_crashes(stridecheck, plugins, cases):
+    file = cases("neg f32 x=[13]", "neg f32 x=[14]")
+    output = stridecheck(
+        "bench", "--backend", f"{plugins}/unruly.so:abort", "--cases", file, "--rounds", "1", status=1
+    )
+    assert output.index("CRASH") < output.index("GB/s")
 
 
 def test_a_run_that_checks_nothing_is_no_success(stridecheck, plugins, cases):
@@ -51,6 +133,8 @@ def test_time_ends_an_endless_run(stridecheck):
         (["check", "--backend", "gpu"], "unknown backend 'gpu'"),
         (["check", "--backend", "./missing.so"], "no such file"),
         (["check", "--backend", "cpu:vax"], "no variant 'vax'"),
+        (["check", "--op", "neg", "--accepts", "K % 32 == 0"], "'k' is no attribute or dimension of neg"),
+        (["check", "--framework", "torch"], "are for a Python function"),
         (["check", "--seed", "-1"], "--seed is '-1'"),
         (["check", "--threads", "0"], "--threads is '0'"),
         (["check", "--time", "soon"], "--time is 'soon'"),

@@ -40,6 +40,22 @@ def test_failures_are_shown_and_their_text_stays_text(stridecheck, plugins, case
     assert len(pictures_of(tmp_path / "out")) == 2
 
 
+def test_the_wrong_elements_are_drawn(stridecheck, plugins, cases, tmp_path):
+    mutant = f"{plugins}/mutants.so:tail_of_long_row_dropped"
+    stridecheck(
+        "check", "--backend", mutant, "--cases", cases("exp f32 x=[3,4097]"), "--json", "c.json", status=1
+    )
+    stridecheck("report", "c.json", "--out", "out")
+    html = (tmp_path / "out/index.html").read_text()
+    assert re.findall(r'<rect x="(\d+)" y="(\d+)" width="1"', html) == [
+        ("63", "0"),
+        ("63", "0"),
+        ("63", "1"),
+        ("63", "2"),
+    ]
+    assert "passes when the last axis is a multiple of 64" in html
+
+
 def test_empty_runs_do_not_read_as_passed(stridecheck, cases, tmp_path):
     stridecheck("check", "--cases", cases(""), "--json", "c.json", status=3)
     stridecheck("bench", "--cases", cases(""), "--json", "b.json", status=3)

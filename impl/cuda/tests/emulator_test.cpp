@@ -44,8 +44,8 @@ TEST(Emulator, CountsVotesOfTheThreadsThatAreLeft) {
   EXPECT_THAT(results_of([](int t) { return t > 30 ? -1 : __syncthreads_count(t % 2); }),
               ElementsAre(15, 15, 15, -1));
   EXPECT_THAT(
-      results_of([](int t) { return t < 8 ? __all_sync(0xFF, t < 8) : __any_sync(~0xFFU, t == 33); }).front(),
-      1);
+      results_of([](int t) { return t % 32 < 8 ? __all_sync(0xFF, t < 33) : __any_sync(~0xFFU, t == 31); }),
+      ElementsAre(1, 1, 1, 0));
 }
 
 TEST(Emulator, RoundsShortFloatsAsTheReferenceDoes) {

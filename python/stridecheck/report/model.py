@@ -1,5 +1,6 @@
 """Results, apart from how they are stored and how they are drawn."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from statistics import geometric_mean
@@ -38,6 +39,44 @@ class Finding:
     replay: str
 
 
+@dataclass(frozen=True)
+class WrongMap:
+    """Where the wrong elements of an output lie."""
+
+    title: str
+    rows: list[str]
+
+    @staticmethod
+    def parse(text: str) -> "WrongMap | None":
+        title, *rows = text.split("\n")
+        return WrongMap(title, rows) if rows else None
+
+    @property
+    def runs(self) -> list[tuple[int, int, int]]:
+        """The row, first column and length of each stretch of wrong blocks."""
+        return [
+            (y, run.start(), len(run[0])) for y, row in enumerate(self.rows) for run in re.finditer("x+", row)
+        ]
+
+
+@dataclass(frozen=True)
+class Cause:
+    shrunk: Finding
+    notes: list[str]
+    output: str
+    original: str
+    maps: list[WrongMap]
+    count: int
+    known: bool
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    outcome: str
+    note: str
+
+
 @dataclass
 class CheckedBackend:
     """All that the given runs found on one backend."""
@@ -52,10 +91,20 @@ class CheckedBackend:
     classes: dict[str, Tally] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     unsupported_reasons: Counter[str] = field(default_factory=Counter)
+    left_out: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each of its conditions, the scenarios of each class that it excluded."""
+    causes: list[Cause] = field(default_factory=list)
+    known_failures: int = 0
+    now_passing: set[str] = field(default_factory=set)
+    empirical: set[str] = field(default_factory=set)
+    interrupted: bool = False
 
     @property
     def failures(self) -> int:
-        return self.total.failures + (self.total.counts["imprecise"] if self.strict else 0)
+        """Those that are not known."""
+        return (
+            self.total.failures + (self.total.counts["imprecise"] if self.strict else 0) - self.known_failures
+        )
 
 
 @dataclass(frozen=True)
@@ -133,3 +182,4 @@ class BenchRun:
 class Results:
     checked: dict[str, CheckedBackend] = field(default_factory=dict)
     runs: list[BenchRun] = field(default_factory=list)
+    stages: list[Stage] = field(default_factory=list)

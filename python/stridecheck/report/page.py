@@ -59,6 +59,7 @@ def write_report(results: Results, folder: Path) -> Path:
     html = environment.get_template("page.html").render(
         backends=backends,
         classes=sorted({name for backend in backends for name in backend.classes}),
+        stages=results.stages,
         verdicts=VERDICTS,
         limit=LIMIT,
         matrix=pictures.add("verdicts", verdict_matrix(backends)),

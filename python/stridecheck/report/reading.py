@@ -1,22 +1,28 @@
-"""Reads results files. docs/results.md describes both formats."""
+"""Reads results files. docs/results.md describes the formats."""
 
 import json
+import tarfile
+import zlib
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from stridecheck.report.model import (
     LIMIT,
     PEAK,
     SWEEP_PREFIX,
     BenchRun,
+    Cause,
     CheckedBackend,
     Finding,
     Results,
+    Stage,
     Tally,
     TimedCase,
     Timing,
     Workload,
+    WrongMap,
 )
 
 Json = dict[str, Any]
@@ -34,9 +40,12 @@ def read_results(paths: list[Path]) -> Results:
     results = Results()
     for path in dict.fromkeys(paths):
         try:
-            _add_document(results, _read_json(path))
+            for document in _documents(path):
+                _add_document(results, document)
+        except (tarfile.TarError, zlib.error, EOFError) as error:
+            raise ResultsError(f"{path}: this archive is damaged: {error}") from error
         except OSError as error:
-            raise ResultsError(f"{path}: cannot read it: {error.strerror}") from error
+            raise ResultsError(f"{path}: cannot read it: {error.strerror or error}") from error
         except ResultsError as error:
             raise ResultsError(f"{path}: {error}") from error
         except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -44,9 +53,27 @@ def read_results(paths: list[Path]) -> Results:
     return results
 
 
-def _read_json(path: Path) -> Any:
-    with path.open("rb") as file:
-        content = file.read(MOST_BYTES + 1)
+def _documents(path: Path) -> Iterator[Any]:
+    if not path.name.endswith((".tar.gz", ".tgz")):
+        with path.open("rb") as file:
+            yield _read_json(file)
+        return
+    room = MOST_BYTES
+    found = False
+    with tarfile.open(path) as archive:
+        for member in archive:
+            room -= member.size + tarfile.BLOCKSIZE
+            if room < 0:
+                raise ResultsError(f"an archive holds at most {MOST_BYTES >> 20} MiB")
+            if member.isfile() and member.name.endswith(".json") and (inside := archive.extractfile(member)):
+                found = True
+                yield _read_json(inside)
+    if not found:
+        raise ResultsError("this archive holds no results")
+
+
+def _read_json(file: IO[bytes]) -> Any:
+    content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:
         raise ResultsError(f"a results file is at most {MOST_BYTES >> 20} MiB")
     try:
@@ -58,7 +85,7 @@ def _read_json(path: Path) -> Any:
 def _add_document(results: Results, document: Any) -> None:
     header = document.get("context", document) if isinstance(document, dict) else {}
     kind = header.get("format")
-    if kind not in ("stridecheck-check", "stridecheck-bench"):
+    if kind not in ("stridecheck-check", "stridecheck-bench", "stridecheck-stages"):
         raise ResultsError("this is not from `stridecheck check --json` or `stridecheck bench --json`")
     if int(header["format_version"]) > FORMAT_VERSION:
         raise ResultsError(
@@ -67,6 +94,10 @@ def _add_document(results: Results, document: Any) -> None:
     if kind == "stridecheck-check":
         for entry in document["backends"]:
             _add_backend(results, document, entry)
+    elif kind == "stridecheck-stages":
+        results.stages += [
+            Stage(stage["name"], stage["outcome"], stage["note"]) for stage in document["stages"]
+        ]
     else:
         results.runs.append(_bench_run(document))
 
@@ -75,6 +106,24 @@ def _tally(entry: Json) -> Tally:
     return Tally(
         Counter({verdict: int(count) for verdict, count in entry["counts"].items()}),
         float(entry["bound_used"]),
+    )
+
+
+def _finding(entry: Json) -> Finding:
+    return Finding(entry["verdict"], entry["case"], entry["detail"], entry["replay"])
+
+
+def _cause(entry: Json) -> Cause:
+    notes = [f"passes {remedy}" for remedy in entry["passes"]] + [entry["caveat"]] * bool(entry["caveat"])
+    maps = filter(None, map(WrongMap.parse, dict.fromkeys([entry["map"], entry["original_map"]])))
+    return Cause(
+        _finding(entry),
+        notes,
+        entry["output"],
+        entry["original"],
+        list(maps),
+        int(entry["count"]),
+        bool(entry["known"]),
     )
 
 
@@ -89,10 +138,16 @@ def _add_backend(results: Results, document: Json, entry: Json) -> None:
         backend.ops.setdefault((group["op"], group["dtype"]), Tally()).add(_tally(group))
     for group in entry["classes"]:
         backend.classes.setdefault(group["class"], Tally()).add(_tally(group))
-    backend.findings += [
-        Finding(f["verdict"], f["case"], f["detail"], f["replay"]) for f in entry["findings"]
-    ]
+    backend.findings += map(_finding, entry["findings"])
     backend.unsupported_reasons.update(entry["unsupported_reasons"])
+    # The first release wrote none of the rest.
+    backend.interrupted |= bool(document.get("interrupted"))
+    backend.causes += map(_cause, entry.get("causes", []))
+    backend.known_failures += int(entry.get("known_failures", 0))
+    backend.now_passing.update(entry.get("now_passing", []))
+    backend.empirical.update(group["op"] for group in entry["ops"] if group.get("empirical"))
+    for reason, by_class in entry.get("left_out", {}).items():
+        backend.left_out.setdefault(reason, Counter()).update(by_class)
 
 
 def _positive(value: Any) -> float:

@@ -1,0 +1,127 @@
+#include "stridecheck/cli/checked_backend.hpp"
+#include "stridecheck/conformance/run/interruption.hpp"
+
+namespace stridecheck::cli {
+namespace {
+
+using conformance::Cause;
+using conformance::Verdict;
+
+constexpr int imprecise_shown_per_op = 2;
+
+/// One fault in several dtypes is shown once.
+std::string causes_text(const CheckedBackend& backend, const conformance::Target& target) {
+  std::vector<Cause> shown;
+  std::map<std::string, std::string> other_dtypes;
+  for (const Cause& cause : backend.explanation.causes) {
+    if (cause.known) continue;
+    const auto alike = std::ranges::find(shown, cause.signature(), &Cause::signature);
+    if (alike == shown.end()) {
+      shown.push_back(cause);
+      continue;
+    }
+    alike->members.insert(alike->members.end(), cause.members.begin(), cause.members.end());
+    other_dtypes[cause.signature()] += fmt::format(" {}", name_of(cause.first.job.dtype));
+  }
+  std::string text;
+  for (const Cause& cause : shown) {
+    std::vector<std::string> notes = cause.notes();
+    const std::string& dtypes = other_dtypes[cause.signature()];
+    if (cause.members.size() > 1) {
+      notes.push_back(fmt::format("{} failures are of this kind{}{}", cause.members.size(),
+                                  dtypes.empty() ? "" : ", some in", dtypes));
+    }
+    for (std::size_t i = 1; cause.first.job.purpose == "file" && i < cause.members.size(); ++i) {
+      notes.push_back("also " + cause.members[i]);
+    }
+    text += describe(target, cause.line, cause.outcome, notes);
+  }
+  return text;
+}
+
+std::string imprecise_text(const CheckedBackend& backend, const conformance::Target& target) {
+  std::string text;
+  std::map<conformance::OpAndType, int> seen;
+  Index hidden = backend.results.total().count(Verdict::imprecise);
+  for (const conformance::Finding& finding : backend.results.findings()) {
+    if (finding.outcome.verdict != Verdict::imprecise) continue;
+    if (finding.job.purpose != "file" &&
+        ++seen[{finding.job.op, finding.job.dtype}] > imprecise_shown_per_op) {
+      continue;
+    }
+    text += describe(target, finding.job.line, finding.outcome);
+    --hidden;
+  }
+  return hidden > 0
+             ? text + fmt::format("... and {} more imprecise cases of the same ops and dtypes\n", hidden)
+             : text;
+}
+
+}  // namespace
+
+std::string summary(const conformance::Tally& tally) {
+  std::string text = fmt::format("{} pass", tally.count(Verdict::pass));
+  for (std::size_t i = 1; i < tally.verdicts.size(); ++i) {
+    const bool always = static_cast<Verdict>(i) == Verdict::unsupported;
+    if (tally.verdicts[i] > 0 || always) {
+      text += fmt::format(", {} {}", tally.verdicts[i], conformance::verdict_names[i]);
+    }
+  }
+  if (tally.uninformative > 0) text += fmt::format(", {} uninformative", tally.uninformative);
+  return text;
+}
+
+std::string describe(const Cause& cause, const conformance::Target& target) {
+  return describe(target, cause.line, cause.outcome, cause.notes());
+}
+
+std::string check_text(const Arguments& arguments, const CheckedBackend& backend) {
+  const conformance::Target target{backend.profile.spec, arguments.threads};
+  std::string text = (arguments.strict ? "" : imprecise_text(backend, target)) + causes_text(backend, target);
+  for (const CaseLine& line : backend.explanation.now_passing) {
+    text += fmt::format("NOW PASSES  {}\n  remove it from {}\n", line.text, line.origin);
+  }
+
+  const conformance::Tally& total = backend.results.total();
+  const char* word = total.evidence() == 0 ? "NOTHING WAS CHECKED" : "ok";
+  if (conformance::interrupting_signal != 0) word = "INTERRUPTED";
+  if (backend.new_failures(arguments.strict) > 0) word = "FAILED";
+  text += fmt::format("{}: {}: {}\n", backend.profile.title(), word, summary(total));
+  if (const Index known = backend.explanation.known_failures(); known > 0) {
+    text += fmt::format("  {} of the failures are known\n", known);
+  }
+  for (const auto& [reason, count] : backend.results.unsupported_reasons()) {
+    text += fmt::format("  {} unsupported: {}\n", count, reason);
+  }
+  for (const auto& [reason, by_class] : backend.results.left_out()) {
+    Index count = 0;
+    std::string classes;
+    for (const auto& [name, scenarios] : by_class) {
+      count += scenarios;
+      classes += fmt::format("{}{}", classes.empty() ? "" : ", ", name);
+    }
+    text += fmt::format("  {} left out: {} ({})\n", count, reason, classes);
+  }
+  const auto is_custom = [](const auto& entry) {
+    return entry.first.first->custom != nullptr && entry.second.evidence() > 0;
+  };
+  if (std::ranges::any_of(backend.results.by_op(), is_custom)) {
+    text += "  the bounds of a custom op are empirical\n";
+  }
+  return text;
+}
+
+std::string known_failures_file(std::span<const CheckedBackend> backends) {
+  std::string text =
+      "# Known failures, for stridecheck check --known. Each stands for all failures of its cause.\n";
+  for (const CheckedBackend& backend : backends) {
+    for (const Cause& cause : backend.explanation.causes) {
+      text += fmt::format("{}  # {}", cause.line, name_of(cause.outcome.verdict));
+      for (const std::string& remedy : cause.passes) text += "; passes " + remedy;
+      text += '\n';
+    }
+  }
+  return text;
+}
+
+}  // namespace stridecheck::cli

@@ -1,0 +1,33 @@
+// What `check` found, and the forms in which it is written.
+#pragma once
+
+#include "stridecheck/cli/commands.hpp"
+#include "stridecheck/conformance/explain/causes.hpp"
+
+namespace stridecheck::cli {
+
+struct CheckedBackend {
+  conformance::Profile profile;
+  conformance::Results results;
+  conformance::Explanation explanation;
+
+  Index new_failures(bool strict) const {
+    return results.total().failures(strict) - explanation.known_failures();
+  }
+};
+
+/// "60 pass, 2 wrong, 0 unsupported"
+std::string summary(const conformance::Tally& tally);
+std::string describe(const conformance::Cause& cause, const conformance::Target& target);
+
+std::string check_text(const Arguments& arguments, const CheckedBackend& backend);
+/// docs/results.md describes these two.
+std::string check_json(const Arguments& arguments, std::span<const CheckedBackend> backends);
+std::string check_junit(const Arguments& arguments, std::span<const CheckedBackend> backends);
+/// A case file for --known.
+std::string known_failures_file(std::span<const CheckedBackend> backends);
+
+/// With each byte that is not UTF-8 replaced.
+std::string valid_text(const std::string& text);
+
+}  // namespace stridecheck::cli

@@ -1,0 +1,153 @@
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "stridecheck/cli/commands.hpp"
+#include "stridecheck/conformance/run/interruption.hpp"
+
+namespace stridecheck::cli {
+namespace {
+
+/// CLI11 would read 010 as octal, and wrap or clamp a number that does not fit.
+template <class Target, class Number>
+CLI::Option* add_number(CLI::App& command, const std::string& name, Target& target, Number low, Number high,
+                        const std::string& help) {
+  const auto read = [&target, name, low, high](const std::string& text) {
+    Number value{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc{} || *end != '\0' || value < low || value > high) {
+      refuse("{} is '{}', but must be a whole number from {} to {}", name, text, low, high);
+    }
+    target = value;
+  };
+  return command.add_option_function<std::string>(name, read, help)->type_name("N");
+}
+
+void add_repeated(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                  const std::string& help) {
+  command.add_option(name, values, help + "; repeat for several");
+}
+
+void add_threads(CLI::App& command, Arguments& arguments) {
+  add_number(command, "--threads", arguments.threads, 1, 1024,
+             "Threads that a backend may use (default: one a core)");
+}
+
+void add_verdict_options(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--strict", arguments.strict, "Count `imprecise` as a failure");
+  add_number(command, "--timeout", arguments.timeout_seconds, 1, 86'400,
+             "Seconds allowed for one call (default: 60)");
+  add_threads(command, arguments);
+}
+
+void add_backend_options(CLI::App& command, Arguments& arguments, const std::string& default_backends) {
+  add_repeated(command, "--backend", arguments.backends,
+               "A built-in name, a plugin's path or file.py:object (default: " + default_backends + ")");
+  command.get_option("--backend")->allow_extra_args(command.get_name() != "replay");
+  command.add_option("--accepts", arguments.accepts,
+                     "Only cases that meet these conditions: 'rank <= 4, finite'");
+  command.add_option("--framework", arguments.framework, "For a bare Python function: numpy or torch");
+  command.add_option("--device", arguments.device, "For a bare Python function: cpu (default) or cuda");
+  add_repeated(command, "--declare", arguments.declares,
+               "For a bare Python function: relaxed arithmetic, such as tf32");
+  command.get_option("--declare")->allow_extra_args(false);
+}
+
+void add_case_options(CLI::App& command, Arguments& arguments, const std::string& default_backends) {
+  add_backend_options(command, arguments, default_backends);
+  add_repeated(command, "--op", arguments.ops, "Only this op");
+  command.get_option("--op")->delimiter(',');
+  add_repeated(command, "--dtype", arguments.dtypes, "Only this dtype");
+  command.get_option("--dtype")->delimiter(',');
+  add_repeated(command, "--cases", arguments.case_files, "Take the cases from this file");
+  command.add_option("--json", arguments.json, "Write the results to this file");
+}
+
+void add_check_options(CLI::App& command, Arguments& arguments) {
+  add_case_options(command, arguments, "cpu");
+  add_verdict_options(command, arguments);
+  add_number(command, "--seed", arguments.seed, std::uint64_t{0}, ~std::uint64_t{0},
+             "Chooses the generated cases (default: 1)");
+  CLI::Option* count = add_number(command, "--count", arguments.count, Index{0}, Index{1} << 40,
+                                  "Cases for each op and dtype (default: one of every scenario)");
+  command.add_option("--time", arguments.time, "Generate cases for this long: 30s, 10m, 2h")
+      ->excludes(count)
+      ->excludes("--cases");
+  count->excludes("--cases");
+  command.add_option("--shard", arguments.shard, "I/N: run only part I of N, counted from 0");
+  add_number(command, "--jobs", arguments.jobs, 1, 1024, "Cases to check at once (default: one a core)");
+  command.add_option("--junit", arguments.junit, "Write the results to this file as JUnit XML");
+  command.add_option("--known", arguments.known,
+                     "A case file of known failures, whose causes do not fail the run");
+  command.add_option("--write-known", arguments.write_known,
+                     "Write a case for each cause of failure to this file");
+}
+
+Exit run(const std::vector<std::string>& words) {
+  Arguments arguments;
+  arguments.words = words;
+  arguments.threads = conformance::usable_cores();
+  Exit status = Exit::passed;
+  CLI::App app(
+      "Checks tensor kernels on every memory layout, and measures them against peers and the machine.",
+      "stridecheck");
+  app.footer("Exit status: 0 all passed, 1 a kernel failed, 2 wrong use or input, 3 nothing was checked.");
+  app.set_version_flag("--version", "stridecheck " STRIDECHECK_VERSION);
+  app.add_flag_callback(
+      "--prefix", [] { throw CLI::CallForVersion(program_root(), 0); },
+      "Show the folder that holds the headers and the CMake package");
+  app.require_subcommand(0, 1);
+  const auto command = [&](const char* name, Exit (*body)(const Arguments&), const char* help) -> CLI::App& {
+    return *app.add_subcommand(name, help)->callback([&, body] { status = body(arguments); });
+  };
+
+  add_repeated(command("list", list, "Show the ops, the backends and what each supports"), "--backend",
+               arguments.backends, "Only this backend");
+
+  add_check_options(command("check", check, "Check backends against the reference"), arguments);
+
+  CLI::App& replaying = command("replay", replay, "Run one case line again");
+  add_backend_options(replaying, arguments, "cpu");
+  replaying.add_flag("--in-process", arguments.in_process, "Run it in this process, for a debugger");
+  replaying.add_option("--dump", arguments.dump,
+                       "Write the inputs, result and expectation to this folder as .npy");
+  add_verdict_options(replaying, arguments);
+  replaying.add_option("case", arguments.line, "The case line, in quotes")->required();
+
+  CLI::App& benching = command("bench", bench, "Time backends beside each other and the machine's limit");
+  add_case_options(benching, arguments, "cpu and the peers");
+  add_threads(benching, arguments);
+  add_number(benching, "--rounds", arguments.rounds, 1, 10'000,
+             "Samples of each backend on each case (default: 7)");
+  benching.add_flag("--sweeps", arguments.sweeps, "Run the size sweeps as well as --cases");
+
+  CLI::App& reporting = command("report", report, "Draw results as HTML with PNG plots");
+  reporting.add_option("results", arguments.results, "JSON files from check and bench, or archives of them")
+      ->required();
+  reporting.add_option("--out", arguments.out, "The folder to write to")->required();
+
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Exit::passed : Exit::wrong_use;
+  }
+  if (app.get_subcommands().empty()) refuse("give a subcommand\n\n{}", app.help());
+  return status;
+}
+
+}  // namespace
+
+int main(const std::vector<std::string>& words) {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  Exit status = Exit::wrong_use;
+  try {
+    status = run(words);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "stridecheck: %s\n", error.what());
+  }
+  std::fflush(stdout);
+  // A shell stops its script only if the signal is what ended this.
+  if (const int signal = conformance::interrupting_signal; signal != 0) std::raise(signal);
+  return static_cast<int>(status);
+}
+
+}  // namespace stridecheck::cli

@@ -1,0 +1,100 @@
+#include "stridecheck/cli/direct_call.hpp"
+
+#include <mutex>
+
+#include "stridecheck/conformance/judge/judge.hpp"
+#include "stridecheck/conformance/run/results.hpp"
+#include "stridecheck/core/host_backend.hpp"
+#include "stridecheck/core/validate.hpp"
+
+namespace stridecheck::cli {
+namespace {
+
+struct Loaded {
+  Backend backend;
+  conformance::Profile profile;
+};
+
+const Loaded& loaded(const std::string& name) {
+  static std::recursive_mutex mutex;
+  // Never destroyed: at exit, a backend's runtime may have gone first.
+  static auto& all = *new std::map<std::string, Loaded>;
+  const std::scoped_lock lock(mutex);
+  if (!all.contains(name)) {
+    const Backend backend = conformance::load_backend(name);
+    all.emplace(name, Loaded{backend, backend});
+  }
+  return all.at(name);
+}
+
+/// A kernel need not check what it has declared, so a call outside that must not reach it.
+void require_accepted(const Loaded& target, const Call& call) {
+  Step step{call.op, call.dtype(), {}, {}, call.attributes};
+  for (std::size_t i = 0; i <= call.inputs.size(); ++i) {
+    const View& view = call.operand(i);
+    const bool is_output = i == call.inputs.size();
+    const Index lowest = reinterpret_cast<std::intptr_t>(view.data) / view.element_bytes() +
+                         reach_of(view.shape, view.strides).first;
+    (is_output ? step.outputs : step.inputs)
+        .push_back({is_output ? "out" : call.input_spec(i).name, view.dtype, view.shape, view.strides,
+                    lowest % 64, view.count() > 0 ? fmt::format("{}", view.data) : "", is_output});
+  }
+  std::string objection = target.profile.objection_to({step});
+  if (objection.empty()) objection = conformance::overlap_objection(target.backend, call);
+  if (!objection.empty()) throw Unsupported(objection);
+}
+
+/// Each operand gets a copy of its own, so an output may overlap its inputs in any way.
+void run_through_copies(const Backend& backend, const Call& call, int threads) {
+  const Device& device = *backend.device();
+  std::vector<std::shared_ptr<std::byte>> mirrors;
+  std::vector<View> views;
+  const auto span_of = [](const View& view) {
+    const Reach reach = reach_of(view.shape, view.strides);
+    return std::span(view.bytes() + reach.first * view.element_bytes(),
+                     static_cast<std::size_t>(reach.size() * view.element_bytes()));
+  };
+  std::byte* lowest = nullptr;
+  for (std::size_t i = 0; i <= call.inputs.size(); ++i) {
+    View& view = views.emplace_back(call.operand(i));
+    const std::span<std::byte> bytes = span_of(view);
+    const Index skew = reinterpret_cast<std::intptr_t>(bytes.data()) % cache_line_bytes;
+    lowest = mirrors.emplace_back(device.allocate(skew + std::ssize(bytes) + 1)).get() + skew;
+    device.upload(lowest, bytes.data(), std::ssize(bytes));
+    view.data = lowest + (view.bytes() - bytes.data());
+  }
+  Call mirrored = call;
+  mirrored.inputs = std::span(views).first(call.inputs.size());
+  mirrored.out = views.back();
+  backend.run(backend.encode(mirrored, threads));
+  device.download(span_of(call.out).data(), lowest, std::ssize(span_of(call.out)));
+  device.synchronize();
+}
+
+}  // namespace
+
+void call_directly(const std::string& backend, const ScCall& call) {
+  const Loaded& target = loaded(backend);
+  const DecodedCall decoded(call);
+  validate(*decoded);
+  const int threads = call.threads > 0 ? call.threads : conformance::usable_cores();
+  const DLDevice device = call.outputs->tensor.device;
+  const bool has_device = target.backend.has_device_memory();
+  if (device.device_type != kDLCPU && (!has_device || target.backend.declares(SC_EMULATED))) {
+    refuse("{}: the tensors are on a GPU, but backend {} works on the host", call.op, backend);
+  }
+  require_accepted(target, *decoded);
+  try {
+    if (device.device_type == kDLCPU && has_device) {
+      run_through_copies(target.backend, *decoded, threads);
+    } else {
+      target.backend.run(EncodedCall(*decoded, device, threads, call.stream));
+    }
+  } catch (const BackendError& error) {
+    if (error.status() == SC_UNSUPPORTED) throw Unsupported(error.what());
+    if (error.status() == SC_INVALID) throw InputError(error.what());
+    throw;
+  }
+}
+
+}  // namespace stridecheck::cli

@@ -1,0 +1,306 @@
+#include "stridecheck/conformance/explain/causes.hpp"
+
+#include <cmath>
+#include <future>
+
+#include "stridecheck/conformance/explain/remedies.hpp"
+#include "stridecheck/conformance/explain/shrink.hpp"
+#include "stridecheck/conformance/judge/feasibility.hpp"
+#include "stridecheck/conformance/run/interruption.hpp"
+#include "stridecheck/core/work.hpp"
+
+namespace stridecheck::conformance {
+namespace {
+
+// Effort is counted and not timed, so that a run repeats. A unit is about a millisecond.
+constexpr double effort_per_op = 4000;
+constexpr double effort_of_python_start = 200;
+constexpr double effort_of_timeout = 500;
+constexpr double operations_per_unit = 20'000;
+
+/// A stray access gives a wrong result or a fault, as the sizes fall.
+Verdict kind_of(Verdict verdict) { return verdict == Verdict::memory ? Verdict::wrong : verdict; }
+
+/// "failed: raised ValueError", or "killed by signal 6 (Aborted)".
+std::string manner_of(const Outcome& outcome) {
+  if (outcome.verdict != Verdict::crash) return std::string(name_of(kind_of(outcome.verdict)));
+  std::string_view text = outcome.detail;
+  if (text.starts_with("call ")) text.remove_prefix(text.find(": ") + 2);
+  return std::string(text.substr(0, text.find_first_of(":,(\n", text.find(':') + 1)));
+}
+
+/// The offset is then there to show the fault, and does not cause it.
+bool only_moves_off_guard(const Remedy& remedy, const Outcome& outcome) {
+  return remedy.text.ends_with("has no offset") && outcome.detail.starts_with("read or wrote byte");
+}
+
+/// For one op and dtype.
+class Explainer {
+ public:
+  Explainer(const Profile& backend, const CaseSource& source, const ExplainOptions& options)
+      : backend_(backend), source_(source), options_(options), worker_(backend, options.worker) {}
+
+  void add_known(const CaseLine& line) {
+    if (!backend_.objection_to(line.steps).empty()) return;
+    worker_.stop();
+    const Outcome outcome = worker_.judge(line.text);
+    if (outcome.verdict == Verdict::pass || (outcome.verdict == Verdict::imprecise && !options_.strict)) {
+      result_.now_passing.push_back(line);
+    }
+    if (!is_failure(outcome.verdict, options_.strict)) return;
+    Cause cause =
+        investigate({-1, {line.text, line.steps.back().op, line.steps.back().dtype, "known"}, outcome});
+    cause.known = true;
+    result_.causes.push_back(std::move(cause));
+  }
+
+  void add(const Finding& finding) {
+    Cause* cause = nullptr;
+    Cause found{finding, finding.job.line, finding.outcome, {}, "not examined, to save time"};
+    try {
+      if (effort_left_ > 0 && interrupting_signal == 0) {
+        cause = cured_like(finding);
+        if (cause == nullptr) found = investigate(finding);
+      }
+    } catch (const Interrupted&) {
+      effort_left_ = 0;
+    }
+    if (cause == nullptr) cause = find(found.signature());
+    if (cause == nullptr) cause = &result_.causes.emplace_back(std::move(found));
+    cause->members.push_back(finding.job.line);
+  }
+
+  Explanation finish() { return std::move(result_); }
+
+ private:
+  enum class Process : std::uint8_t { any, fresh };
+
+  Cause* find(const std::string& signature) {
+    const auto found = std::ranges::find(result_.causes, signature, &Cause::signature);
+    return found == result_.causes.end() ? nullptr : &*found;
+  }
+
+  Outcome attempt(const Case& steps, Process process) {
+    const CaseLine line{steps, to_line(steps), ""};
+    if (!backend_.objection_to(steps).empty()) return {Verdict::unsupported};
+    try {
+      require_feasible(line);
+    } catch (const InputError&) {
+      return {Verdict::unsupported};
+    }
+    if (process == Process::fresh) worker_.stop();
+    effort_left_ -= worker_.is_running()
+                        ? 1
+                        : (backend_.spec.is_python() || backend_.on_device ? effort_of_python_start : 5);
+    for (const Step& step : steps) effort_left_ -= element_operations(*BoundCall(step)) / operations_per_unit;
+    Outcome outcome = worker_.judge(line.text);
+    if (outcome.verdict == Verdict::timeout) effort_left_ -= effort_of_timeout;
+    return outcome;
+  }
+
+  bool passes(const std::optional<Case>& steps, Process process) {
+    if (!steps) return false;
+    const Verdict verdict = attempt(*steps, process).verdict;
+    return verdict != Verdict::unsupported && !is_failure(verdict, options_.strict);
+  }
+
+  /// The first cause whose remedies all apply to this failure and cure it, alone or with other causes'.
+  Cause* cured_like(const Finding& finding) {
+    const Case steps = parse_case(finding.job.line).steps;
+    const std::vector<Remedy> remedies = remedies_for(steps);
+    Cause* first = nullptr;
+    std::optional<Case> all_together = steps;
+    for (Cause& cause : result_.causes) {
+      const auto applies = [&](const std::string& text) {
+        return std::ranges::count(remedies, text, &Remedy::text) > 0;
+      };
+      if (cause.passes.empty() || manner_of(cause.outcome) != manner_of(finding.outcome) ||
+          !std::ranges::all_of(cause.passes, applies)) {
+        continue;
+      }
+      const auto remedy = [&](const std::string& text) {
+        return *std::ranges::find(remedies, text, &Remedy::text);
+      };
+      if (std::ranges::all_of(cause.passes, [&](const std::string& text) {
+            return passes(remedied(steps, remedy(text)), Process::any);
+          })) {
+        return &cause;
+      }
+      if (!all_together || remedy(cause.passes.front()).is_about_size) continue;
+      all_together = remedied(*all_together, remedy(cause.passes.front()));
+      // It is known only if all that it takes is.
+      if (first == nullptr || !cause.known) first = &cause;
+    }
+    return first != nullptr && passes(all_together, Process::any) ? first : nullptr;
+  }
+
+  Case shrunk(const Case& steps, const Outcome& like, Process process, bool drops_calls) {
+    // A hang shows in a small case long before the full timeout.
+    if (like.verdict == Verdict::timeout) {
+      worker_.set_timeout(std::max(options_.worker.timeout_seconds / 30, 1));
+    }
+    const auto fails = [&](const Case& candidate) {
+      return effort_left_ > 0 && manner_of(attempt(candidate, process)) == manner_of(like);
+    };
+    Case small = shrink(steps, fails, {drops_calls, like.verdict == Verdict::memory});
+    worker_.set_timeout(options_.worker.timeout_seconds);
+    return small;
+  }
+
+  /// Fills in a cause from a case, if that fails in this way.
+  bool adopt(Cause& cause, const Case& steps, Process process) {
+    Outcome outcome = attempt(steps, process);
+    if (manner_of(outcome) != manner_of(cause.first.outcome)) return false;
+    cause.line = to_line(steps);
+    cause.outcome = std::move(outcome);
+    return true;
+  }
+
+  void find_remedies(Cause& cause, const Case& steps) {
+    cause.passes.clear();
+    if (steps.size() > 1) {
+      cause.passes.emplace_back("without the call before it");
+      return;
+    }
+    for (const bool about_size : {false, true}) {
+      for (const Remedy& remedy : remedies_for(steps)) {
+        // Each remedy that fails to cure a hang costs a whole timeout.
+        if (effort_left_ <= 0 && cause.outcome.verdict == Verdict::timeout) return;
+        if (only_moves_off_guard(remedy, cause.outcome)) continue;
+        if (remedy.is_about_size == about_size && passes(remedied(steps, remedy), Process::any)) {
+          cause.passes.push_back(remedy.text);
+        }
+      }
+      if (!cause.passes.empty()) return;
+    }
+  }
+
+  /// The case, after as few of its predecessors as make it fail in a new process.
+  std::optional<Case> with_predecessors(Cause& cause) {
+    const std::vector<Index>& history = cause.first.history;
+    for (std::size_t count = 0; effort_left_ > 0 || count == 0;
+         count = std::min(std::max<std::size_t>(4 * count, 1), history.size())) {
+      std::string line;
+      for (const Index number : std::span(history).last(count)) {
+        line += source_.at(number, backend_).value_or(Job{}).line + "; ";
+      }
+      const Case steps = parse_case(line + cause.first.job.line).steps;
+      if (adopt(cause, steps, Process::fresh)) return steps;
+      if (count == history.size()) break;
+    }
+    return std::nullopt;
+  }
+
+  Cause investigate(const Finding& finding) {
+    Cause cause{finding, finding.job.line, finding.outcome};
+    // Most kernels keep no state, so one process serves, and only the result is tried in a new one.
+    Case steps = shrunk(parse_case(finding.job.line).steps, finding.outcome, Process::any, true);
+    if (steps.size() == 1 &&
+        (finding.outcome.verdict == Verdict::timeout || adopt(cause, steps, Process::any))) {
+      find_remedies(cause, steps);
+      if (!cause.passes.empty() && find(cause.signature()) != nullptr) return cause;
+      if (find(cause.signature()) != nullptr || adopt(cause, steps, Process::fresh)) return cause;
+    }
+    cause = {finding, finding.job.line, finding.outcome};
+    const std::optional<Case> sequence = with_predecessors(cause);
+    if (!sequence) {
+      cause.caveat = "it did not fail again in a new process: it depends on chance, or on many earlier calls";
+      return cause;
+    }
+    steps = shrunk(*sequence, finding.outcome, Process::any, false);
+    if (!adopt(cause, steps, Process::fresh)) steps = *sequence;
+    if (steps.size() != 2 || to_line(steps) == to_line(*sequence)) {
+      steps = shrunk(steps, finding.outcome, Process::fresh, true);
+    }
+    adopt(cause, steps, Process::fresh);
+    find_remedies(cause, steps);
+    return cause;
+  }
+
+  const Profile& backend_;
+  const CaseSource& source_;
+  const ExplainOptions& options_;
+  Worker worker_;
+  double effort_left_ = options_.thorough ? HUGE_VAL : effort_per_op;
+  Explanation result_;
+};
+
+struct Task {
+  std::vector<const CaseLine*> known;
+  std::vector<Finding> findings;
+  Explanation result;
+};
+
+void carry_out(Task& task, Explainer& explainer) {
+  try {
+    for (const CaseLine* line : task.known) explainer.add_known(*line);
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): add() notices it too.
+  }
+  std::ranges::sort(task.findings, {}, &Finding::number);
+  for (const Finding& finding : task.findings) explainer.add(finding);
+  task.result = explainer.finish();
+}
+
+}  // namespace
+
+std::string Cause::signature() const {
+  std::string text = fmt::format("{} {} {}", first.job.op->name, manner_of(outcome), caveat);
+  for (const std::string& remedy : passes) text += ", " + remedy;
+  // With no remedy, only the smallest case can tell two faults apart.
+  if (passes.empty() && caveat.empty()) text += line.substr(line.find(' ', line.find(' ') + 1));
+  return text;
+}
+
+std::vector<std::string> Cause::notes() const {
+  std::vector<std::string> lines;
+  for (const std::string& remedy : passes) lines.push_back("passes " + remedy);
+  if (!caveat.empty()) lines.push_back(caveat);
+  constexpr std::size_t longest = 200;
+  const std::string& found = first.job.line;
+  if (line != found) {
+    lines.push_back("shrunk from " + (found.size() <= longest ? found : found.substr(0, longest) + "..."));
+  }
+  return lines;
+}
+
+Index Explanation::known_failures() const {
+  Index count = 0;
+  for (const Cause& cause : causes) count += cause.known ? std::ssize(cause.members) : 0;
+  return count;
+}
+
+Explanation explain(const Profile& backend, const CaseSource& source, const Results& results,
+                    const ExplainOptions& options) {
+  std::map<OpAndType, Task> by_op;
+  for (const CaseLine& line : options.known) {
+    by_op[{line.steps.back().op, line.steps.back().dtype}].known.push_back(&line);
+  }
+  for (Finding& finding : results.findings()) {
+    if (is_failure(finding.outcome.verdict, options.strict)) {
+      by_op[{finding.job.op, finding.job.dtype}].findings.push_back(std::move(finding));
+    }
+  }
+  std::vector<Task*> tasks;
+  for (auto& [key, task] : by_op) tasks.push_back(&task);
+
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> threads;
+  for (Index i = std::clamp<Index>(free_memory_bytes() / source.peak_bytes(), 1, options.jobs); i > 0; --i) {
+    threads.push_back(std::async(std::launch::async, [&] {
+      for (std::size_t number = next++; number < tasks.size(); number = next++) {
+        Explainer explainer(backend, source, options);
+        carry_out(*tasks[number], explainer);
+      }
+    }));
+  }
+  for (std::future<void>& thread : threads) thread.get();
+
+  Explanation all;
+  for (Task* task : tasks) {
+    std::ranges::move(task->result.causes, std::back_inserter(all.causes));
+    std::ranges::move(task->result.now_passing, std::back_inserter(all.now_passing));
+  }
+  return all;
+}
+
+}  // namespace stridecheck::conformance

@@ -1,0 +1,36 @@
+// The calls of one op that a backend accepts, and the means to bring a generated one inside.
+#pragma once
+
+#include "stridecheck/conformance/generate/condition.hpp"
+#include "stridecheck/conformance/generate/draft.hpp"
+
+namespace stridecheck::conformance {
+
+class Domain {
+ public:
+  /// `text` is conditions between commas. Throws InputError.
+  Domain(const Op& op, std::string_view text);
+
+  const std::string& text() const { return text_; }
+  /// The first condition that a case breaks, or null.
+  const Condition* broken_by(const Case& steps) const;
+
+  /// As draft(), with the nearest rank, attributes and extents that are accepted. Where it finds none,
+  /// the result is outside.
+  Step draft(const Op& op, DType dtype, const Dims& shape, Wishes wishes, Random& random) const;
+
+  /// Makes the operands whose layouts are not accepted plain. Returns whether there were any.
+  bool straighten(Step& step) const;
+
+ private:
+  Index faults_of_form(const Step& step) const;
+  Wishes within(Wishes wishes, int rank) const;
+  std::optional<Step> with_attributes(Step step) const;
+  std::optional<Step> with_extents(Step step) const;
+  bool allows(const Step& step, const Dimension& dimension, Index extent) const;
+
+  std::string text_;
+  std::vector<Condition> conditions_;
+};
+
+}  // namespace stridecheck::conformance

@@ -1,0 +1,38 @@
+// How a backend is named, and how that name is loaded.
+#pragma once
+
+#include <functional>
+
+#include "stridecheck/core/backend.hpp"
+
+namespace stridecheck::conformance {
+
+inline constexpr std::array<std::string_view, 2> python_peers{"numpy", "torch"};
+
+struct BackendSpec {
+  BackendSpec(std::string backend) : name(std::move(backend)) {}
+  BackendSpec(const char* backend) : name(backend) {}
+
+  /// A built-in Python peer, file.py:object, or a function that the Python package has pickled.
+  bool is_python() const;
+  bool is_built_in() const { return name.find_first_of("/.") == std::string::npos; }
+  /// Its name, and the options that replay needs, as words of a command line.
+  std::vector<std::string> words() const;
+
+  std::string name;
+  std::string accepts;  ///< Conditions beyond its own.
+  /// For a bare Python function: pairs of words such as --framework torch.
+  std::vector<std::string> options;
+};
+
+/// Set in a Python process. It throws InputError for a backend that it cannot make.
+using PythonLoader = std::function<const ScBackend&(const BackendSpec&)>;
+PythonLoader& python_loader();
+
+/// Into this process.
+Backend load_backend(const BackendSpec& spec);
+
+/// A command that runs Python where it can import stridecheck.
+std::string python_launcher();
+
+}  // namespace stridecheck::conformance

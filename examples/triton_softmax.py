@@ -1,0 +1,44 @@
+"""A Triton softmax with a program for each row. Without a GPU it runs in Triton's interpreter."""
+
+import os
+
+import torch
+
+ON_GPU = torch.cuda.is_available()
+if not ON_GPU:
+    os.environ["TRITON_INTERPRET"] = "1"
+
+# Triton reads that variable when it is imported.
+import triton  # noqa: E402
+import triton.language as tl  # noqa: E402
+
+import stridecheck  # noqa: E402
+
+
+@triton.jit
+def softmax_rows(
+    x: tl.tensor, out: tl.tensor, columns: int, x_stride: int, out_stride: int, width: tl.constexpr
+) -> None:
+    row = tl.program_id(0).to(tl.int64)
+    column = tl.arange(0, width)
+    inside = column < columns
+    values = tl.load(x + row * x_stride + column, mask=inside, other=-float("inf"))
+    powers = tl.exp(values - tl.max(values, axis=0))
+    tl.store(out + row * out_stride + column, powers / tl.sum(powers, axis=0), mask=inside)
+
+
+def softmax(x: torch.Tensor, out: torch.Tensor) -> None:
+    rows, columns = x.shape
+    softmax_rows[(rows,)](x, out, columns, x.stride(0), out.stride(0), triton.next_power_of_2(columns))
+
+
+if __name__ == "__main__":
+    accepts = "rank == 2, inner_stride == 1, size > 0, shape[-1] <= 16384"
+    if not ON_GPU:
+        # The interpreter takes milliseconds for each program.
+        accepts += ", shape[0] <= 16"
+    report = stridecheck.check(
+        "softmax", softmax, framework="torch", device="cuda" if ON_GPU else "cpu", accepts=accepts
+    )
+    print(report)
+    assert report.ok

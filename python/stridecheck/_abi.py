@@ -1,0 +1,173 @@
+"""core/plugin.h, for ctypes."""
+
+from ctypes import (
+    CFUNCTYPE,
+    POINTER,
+    Structure,
+    c_char,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint8,
+    c_uint16,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
+from enum import IntEnum
+
+ABI_VERSION = 2
+HOST, CUDA = 1, 2
+MAX_RANK = 8
+
+DLPACK_TYPES = {
+    "f16": (2, 16),
+    "bf16": (4, 16),
+    "f32": (2, 32),
+    "f64": (2, 64),
+    "i8": (0, 8),
+    "i16": (0, 16),
+    "i32": (0, 32),
+    "i64": (0, 64),
+}
+"""DLPack's code and bits for each dtype."""
+DTYPE_NAMES = {pair: name for name, pair in DLPACK_TYPES.items()}
+FLOATS = ("f16", "bf16", "f32", "f64")
+
+DECLARATIONS = {
+    "any_overlap": 1 << 0,
+    "flushes_subnormals": 1 << 8,
+    "approximate_division": 1 << 9,
+    "narrows_scalars": 1 << 10,
+    "tf32": 1 << 11,
+    "half_accumulation": 1 << 12,
+}
+
+
+class Status(IntEnum):
+    OK = 0
+    UNSUPPORTED = 1
+    INVALID = 2
+    FAILED = 3
+    WRONG = 4
+
+
+class Kind(IntEnum):
+    INTEGER = 0
+    REAL = 1
+    TEXT = 2
+    LIST = 3
+
+
+class Device(Structure):
+    _fields_ = (("type", c_int32), ("number", c_int32))
+
+
+class DataType(Structure):
+    _fields_ = (("code", c_uint8), ("bits", c_uint8), ("lanes", c_uint16))
+
+
+class Tensor(Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("device", Device),
+        ("rank", c_int32),
+        ("dtype", DataType),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("byte_offset", c_uint64),
+    )
+
+
+class Operand(Structure):
+    _fields_ = (("name", c_char_p), ("tensor", Tensor))
+
+
+class Attribute(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("kind", c_int),
+        ("integer", c_int64),
+        ("real", c_double),
+        ("text", c_char_p),
+        ("list", POINTER(c_int64)),
+        ("list_size", c_size_t),
+    )
+
+
+class Call(Structure):
+    _fields_ = (
+        ("op", c_char_p),
+        ("inputs", POINTER(Operand)),
+        ("input_count", c_size_t),
+        ("outputs", POINTER(Operand)),
+        ("output_count", c_size_t),
+        ("attributes", POINTER(Attribute)),
+        ("attribute_count", c_size_t),
+        ("threads", c_int32),
+        ("stream", c_void_p),
+        ("repeated", c_int32),
+    )
+
+
+class Message(Structure):
+    _fields_ = (("text", c_char * 512),)
+
+    def read(self) -> str:
+        return bytes(self.text).decode(errors="replace")
+
+    def write(self, text: str) -> None:
+        self.text = text.encode(errors="replace")[:511]
+
+
+Why = POINTER(Message)
+Transfer = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, Why)
+StreamCommand = CFUNCTYPE(c_int, c_void_p, c_void_p, Why)
+
+
+class DeviceApi(Structure):
+    _fields_ = (
+        ("allocate", CFUNCTYPE(c_void_p, c_void_p, c_size_t)),
+        ("release", CFUNCTYPE(None, c_void_p, c_void_p)),
+        ("upload", Transfer),
+        ("download", Transfer),
+        ("create_stream", c_void_p),
+        ("destroy_stream", c_void_p),
+        ("synchronize", StreamCommand),
+        ("allocate_sparse", c_void_p),
+        ("copy", Transfer),
+        ("stall", StreamCommand),
+        ("start_timer", StreamCommand),
+        ("stop_timer", CFUNCTYPE(c_int, c_void_p, c_void_p, POINTER(c_double), Why)),
+    )
+
+
+class Backend(Structure):
+    _fields_ = (
+        ("abi_version", c_uint32),
+        ("flags", c_uint32),
+        ("description", c_char_p),
+        ("variants", c_void_p),
+        ("device", Device),
+        ("context", c_void_p),
+        ("supports", CFUNCTYPE(c_int, c_void_p, c_char_p, DataType)),
+        ("run", CFUNCTYPE(c_int, c_void_p, POINTER(Call), Why)),
+        ("device_api", POINTER(DeviceApi)),
+        ("accepts", CFUNCTYPE(c_void_p, c_void_p, c_char_p, DataType)),
+    )
+
+
+Loader = CFUNCTYPE(c_void_p, c_int, POINTER(c_char_p), Why)
+Oracle = CFUNCTYPE(
+    c_int, POINTER(Call), c_size_t, POINTER(c_double), POINTER(c_double), POINTER(c_double), Why
+)
+
+
+def set_functions(structure: Structure, **functions: object) -> None:
+    """The structure keeps the callbacks alive."""
+    types = {field[0]: field[1] for field in structure._fields_}
+    for name, function in functions.items():
+        setattr(structure, name, types[name](function))  # type: ignore[call-arg]

@@ -1,0 +1,90 @@
+"""Kernels behind the C interface of a backend."""
+
+import contextlib
+import ctypes
+from typing import Any
+
+from stridecheck import _abi
+from stridecheck._custom import Op
+from stridecheck._errors import WrongResultError, exception_text
+from stridecheck._frameworks import Torch, framework_named
+from stridecheck._invocation import Invocation
+from stridecheck._kernels import Kernel, Kernels
+from stridecheck._torch_device import TorchDevice
+
+
+class Bridge:
+    timing = False
+    """Set while a benchmark repeats a call."""
+
+    def __init__(self, kernels: Kernels, sets_threads: bool) -> None:
+        self._kernels = kernels
+        self._framework = framework_named(kernels.framework)
+        self._sets_threads = sets_threads
+        self._threads = 0
+        self._repeated: Invocation | None = None
+        for op in {kernel.op for kernel in kernels.by_op.values() if isinstance(kernel.op, Op)}:
+            op.define(kernels.framework)
+        self._conditions = {
+            key: ctypes.create_string_buffer(kernel.conditions().encode())
+            for key, kernel in kernels.by_op.items()
+        }
+
+        self._device = None
+        description = kernels.description or f"functions on {self._framework.version}"
+        self.backend = _abi.Backend(_abi.ABI_VERSION, kernels.flags, device=_abi.Device(_abi.HOST, 0))
+        if kernels.device != "cpu" and isinstance(self._framework, Torch):
+            self._device = TorchDevice(self._framework, kernels.device)
+            self.backend.device = _abi.Device(_abi.CUDA, 0)
+            self.backend.device_api = ctypes.pointer(self._device.api)
+            description += f", on {self._device.name}"
+        self.backend.description = description.encode(errors="replace")
+        _abi.set_functions(self.backend, supports=self._supports, accepts=self._accepts, run=self._run)
+
+    def _supports(self, _context: int, op: bytes, dtype: _abi.DataType) -> bool:
+        return (op.decode(), _abi.DTYPE_NAMES[dtype.code, dtype.bits]) in self._conditions
+
+    def _accepts(self, _context: int, op: bytes, dtype: _abi.DataType) -> int:
+        return ctypes.addressof(self._conditions[op.decode(), _abi.DTYPE_NAMES[dtype.code, dtype.bits]])
+
+    def _kernel_for(self, call: _abi.Call) -> Kernel:
+        operands = [*call.inputs[: min(call.input_count, _abi.MAX_RANK)], *call.outputs[: call.output_count]]
+        for (op, dtype), kernel in self._kernels.by_op.items():
+            if op == call.op.decode():
+                typed = operands[kernel.op.typed_operand() if isinstance(kernel.op, Op) else 0].tensor.dtype
+                if _abi.DLPACK_TYPES[dtype] == (typed.code, typed.bits):
+                    return kernel
+        raise NotImplementedError("it lacks this op or dtype")
+
+    def _prepare(self, call: _abi.Call) -> Invocation:
+        if self._sets_threads and call.threads != self._threads:
+            self._threads = call.threads
+            self._framework.use_threads(call.threads)
+        return Invocation(
+            self._kernel_for(call), call, self._framework, (self._device or self._framework).wrap
+        )
+
+    def _call(self, call: _abi.Call) -> None:
+        Bridge.timing = bool(call.repeated)
+        if call.repeated:
+            self._repeated = self._repeated or self._prepare(call)
+            self._repeated.start()
+        else:
+            self._repeated = None
+            invocation = self._prepare(call)
+            invocation.finish(invocation.start())
+
+    def _run(self, _context: int, call: Any, why: Any) -> int:
+        try:
+            with self._device.on_stream() if self._device else contextlib.nullcontext():
+                self._call(call.contents)
+        except NotImplementedError as error:
+            why.contents.write(str(error).partition("\n")[0] or "it raised NotImplementedError")
+            return _abi.Status.UNSUPPORTED
+        except WrongResultError as error:
+            why.contents.write(str(error))
+            return _abi.Status.WRONG
+        except BaseException as error:
+            why.contents.write(exception_text(error))
+            return _abi.Status.FAILED
+        return _abi.Status.OK

@@ -1,0 +1,137 @@
+"""Any op on any backend, on the caller's own arrays."""
+
+import ctypes
+import numbers
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from stridecheck import _abi, _loading, _native
+from stridecheck._frameworks import Framework, Layout, framework_named, framework_of
+
+
+def _integers(name: str, values: Iterable[Any]) -> Any:
+    listed = list(values)
+    if not all(isinstance(value, numbers.Integral) and -(2**63) <= int(value) < 2**63 for value in listed):
+        raise ValueError(f"{name} is {listed}, but must hold 64-bit integers")
+    return (ctypes.c_int64 * len(listed))(*listed)
+
+
+def _layout(op: str, name: str, array: Any) -> Layout:
+    framework = framework_of(array)
+    if framework is None:
+        raise TypeError(
+            f"{op}: {name} is a {type(array).__name__}, but must be a NumPy array or a PyTorch tensor"
+        )
+    layout = framework.layout_of(array)
+    if layout.dtype not in _abi.DLPACK_TYPES:
+        raise ValueError(f"{op}: {name} is {layout.dtype}, but the dtypes are {' '.join(_abi.DLPACK_TYPES)}")
+    if layout.device.partition(":")[0] not in ("cpu", "cuda"):
+        raise ValueError(f"{op}: {name} is on {layout.device}, but must be on cpu or cuda")
+    return layout
+
+
+def _operand(name: str, layout: Layout) -> _abi.Operand:
+    kind, _, number = layout.device.partition(":")
+    tensor = _abi.Tensor(
+        layout.address,
+        _abi.Device(_abi.HOST if kind == "cpu" else _abi.CUDA, int(number or 0)),
+        len(layout.shape),
+        _abi.DataType(*_abi.DLPACK_TYPES[layout.dtype], 1),
+        _integers("shape", layout.shape),
+        _integers("strides", layout.strides),
+    )
+    return _abi.Operand(name.encode(), tensor)
+
+
+def _attribute(name: str, value: Any, framework: Framework) -> _abi.Attribute:
+    attribute = _abi.Attribute(name.encode())
+    if name == "to" and not isinstance(value, str):
+        value = framework.name_of(value)
+    if name in ("axes", "order", "shape", "repeats") and isinstance(value, numbers.Integral):
+        value = [value]
+    if isinstance(value, str):
+        attribute.kind, attribute.text = _abi.Kind.TEXT, value.encode()
+    elif isinstance(value, numbers.Integral):
+        attribute.kind, attribute.integer, attribute.real = (
+            _abi.Kind.INTEGER,
+            _integers(name, [value])[0],
+            float(value),
+        )
+    elif isinstance(value, Iterable):
+        entries = _integers(name, value)
+        attribute.kind, attribute.list, attribute.list_size = _abi.Kind.LIST, entries, len(entries)
+    else:
+        attribute.kind, attribute.real = _abi.Kind.REAL, float(value)
+    return attribute
+
+
+def _inputs(signature: _native.Signature, arguments: dict[str, Any]) -> list[tuple[str, Any]]:
+    inputs: list[tuple[str, Any]] = []
+    for name, arity in signature.inputs.items():
+        given = arguments.pop(name, None)
+        if given is not None:
+            inputs += [(name, array) for array in (given if arity == "many" else [given])]
+    return inputs
+
+
+def _allocate(request: _abi.Call, model: Layout, framework: Framework) -> Any:
+    request.outputs = ctypes.pointer(_operand("out", replace(model, shape=(), strides=())))
+    result = _abi.Tensor(shape=_integers("shape", [0] * _abi.MAX_RANK))
+    _native.checked("sc_infer", ctypes.byref(request), ctypes.byref(result))
+    return framework.empty(
+        tuple(result.shape[: result.rank]),
+        _abi.DTYPE_NAMES[result.dtype.code, result.dtype.bits],
+        model.device,
+    )
+
+
+def call(
+    op: str, *, backend: str | os.PathLike[str] = "cpu", out: Any = None, threads: int = 0, **arguments: Any
+) -> Any:
+    """Runs one op on NumPy arrays or PyTorch tensors as they lie, and returns `out`.
+
+    Operands and attributes go by the names in docs/ops.md. Without `out`, a dense one is made. Raises
+    ValueError for a call that is not valid, and NotImplementedError for one that the backend does not do.
+    """
+    signature = _native.signature_of(op)
+    inputs = _inputs(signature, arguments)
+    if out is None and (signature.reads_out or not inputs or arguments.get("beta")):
+        raise ValueError(
+            f"{op}: operand {next(iter(signature.inputs)) if signature.inputs and not inputs else 'out'} is missing"
+        )
+    if isinstance(out, np.ndarray) and not out.flags.writeable:
+        raise ValueError(f"{op}: out is read-only")
+    named = [(name, _layout(op, name, array)) for name, array in inputs + [("out", out)] * (out is not None)]
+    for name, layout in named:
+        if layout.device != named[0][1].device:
+            raise ValueError(
+                f"{op}: {name} is on {layout.device}, but {named[0][0]} is on {named[0][1].device}"
+            )
+    framework = framework_of(inputs[0][1] if inputs else out) or framework_named("numpy")
+
+    operands = [_operand(name, layout) for name, layout in named[: len(inputs)]]
+    attributes = [
+        _attribute(name, value, framework) for name, value in arguments.items() if value is not None
+    ]
+    request = _abi.Call(
+        op.encode(),
+        (_abi.Operand * len(operands))(*operands),
+        len(operands),
+        None,
+        1,
+        (_abi.Attribute * len(attributes))(*attributes),
+        len(attributes),
+        threads,
+    )
+    if out is None:
+        out = _allocate(request, named[0][1], framework)
+    request.outputs = ctypes.pointer(_operand("out", _layout(op, "out", out)))
+    if (device := named[0][1].device) != "cpu":
+        request.stream = framework.torch.cuda.current_stream(device).cuda_stream  # type: ignore[attr-defined]
+    _loading.install_loader()
+    _native.checked("sc_call", os.fsencode(backend), ctypes.byref(request))
+    return out

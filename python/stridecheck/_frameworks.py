@@ -1,0 +1,198 @@
+"""NumPy arrays and PyTorch tensors over memory that is not theirs, and the other way round."""
+
+import functools
+import importlib
+import sys
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from stridecheck import _abi
+
+
+@dataclass(frozen=True)
+class Layout:
+    address: int
+    """Of element zero."""
+    dtype: str
+    """Ours, or else the framework's own name for it."""
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    """In elements."""
+    device: str = "cpu"
+
+    @staticmethod
+    def of(tensor: _abi.Tensor) -> "Layout":
+        dtype = _abi.DTYPE_NAMES[tensor.dtype.code, tensor.dtype.bits]
+        rank = tensor.rank
+        return Layout(tensor.data or 0, dtype, tuple(tensor.shape[:rank]), tuple(tensor.strides[:rank]))
+
+    @property
+    def element_bytes(self) -> int:
+        return _abi.DLPACK_TYPES[self.dtype][1] // 8
+
+    def span(self) -> range:
+        """Its addresses, gaps included."""
+        if 0 in self.shape:
+            return range(self.address, self.address)
+        distances = [
+            (extent - 1) * stride * self.element_bytes
+            for extent, stride in zip(self.shape, self.strides, strict=True)
+        ]
+        return range(
+            self.address + sum(d for d in distances if d < 0),
+            self.address + sum(d for d in distances if d > 0) + self.element_bytes,
+        )
+
+
+def raw_view(layout: Layout) -> Any:
+    """A NumPy array of integers that are as wide as the layout's elements."""
+    size = layout.element_bytes
+    if layout.address == 0:
+        return np.empty(layout.shape, f"i{size}")
+    interface = {
+        "version": 3,
+        "data": (layout.address, False),
+        "typestr": f"=i{size}",
+        "shape": layout.shape,
+        "strides": tuple(stride * size for stride in layout.strides),
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+class Framework(ABC):
+    name: str
+    version: str
+    types: dict[str, Any]
+
+    def name_of(self, dtype: Any) -> str:
+        return next((name for name, own in self.types.items() if own == dtype), str(dtype))
+
+    @abstractmethod
+    def wrap(self, layout: Layout) -> Any:
+        """Raises NotImplementedError for a layout that the framework cannot express."""
+
+    @abstractmethod
+    def layout_of(self, array: Any) -> Layout: ...
+
+    @abstractmethod
+    def as_array(self, value: Any) -> Any | None:
+        """The value, if it is one of the framework's arrays or stands for one."""
+
+    @abstractmethod
+    def empty(self, shape: tuple[int, ...], dtype: str, device: str) -> Any: ...
+
+    @abstractmethod
+    def assign(self, target: Any, source: Any) -> None:
+        """Of equal size. Integers wrap."""
+
+    @abstractmethod
+    def use_threads(self, count: int) -> None: ...
+
+
+class NumPy(Framework):
+    name = "numpy"
+    version = f"NumPy {np.__version__}"
+
+    def __init__(self) -> None:
+        # Imported here, so that PyTorch can be timed on a machine that has nothing else.
+        bfloat16 = importlib.import_module("ml_dtypes").bfloat16
+        own = (np.float16, bfloat16, np.float32, np.float64, np.int8, np.int16, np.int32, np.int64)
+        self.types = {name: np.dtype(scalar) for name, scalar in zip(_abi.DLPACK_TYPES, own, strict=True)}
+
+    def wrap(self, layout: Layout) -> Any:
+        return raw_view(layout).view(self.types[layout.dtype])
+
+    def layout_of(self, array: Any) -> Layout:
+        size = max(array.itemsize, 1)
+        if any(
+            stride % size != 0 and extent > 1
+            for stride, extent in zip(array.strides, array.shape, strict=True)
+        ):
+            raise ValueError(f"strides of {array.strides} bytes are not whole elements of {array.dtype}")
+        strides = tuple(stride // size for stride in array.strides)
+        return Layout(array.__array_interface__["data"][0], self.name_of(array.dtype), array.shape, strides)
+
+    def as_array(self, value: Any) -> Any | None:
+        return np.asarray(value) if isinstance(value, np.ndarray | np.generic | float | int) else None
+
+    def empty(self, shape: tuple[int, ...], dtype: str, device: str) -> Any:
+        return np.empty(shape, self.types[dtype])
+
+    def assign(self, target: Any, source: Any) -> None:
+        np.copyto(target, source.reshape(target.shape), casting="unsafe")
+
+    def use_threads(self, count: int) -> None:
+        importlib.import_module("threadpoolctl").threadpool_limits(count, user_api="blas")
+
+
+class Torch(Framework):
+    name = "torch"
+
+    def __init__(self) -> None:
+        try:
+            self.torch = torch = importlib.import_module("torch")
+        except ImportError as error:
+            raise ValueError(f"PyTorch is not installed for {sys.executable}") from error
+        self.version = f"PyTorch {torch.__version__}"
+        own = (
+            torch.float16,
+            torch.bfloat16,
+            torch.float32,
+            torch.float64,
+            torch.int8,
+            torch.int16,
+            torch.int32,
+            torch.int64,
+        )
+        self.types = dict(zip(_abi.DLPACK_TYPES, own, strict=True))
+
+    def view(self, storage: Any, storage_address: int, layout: Layout) -> Any:
+        """`storage` is a tensor of bytes."""
+        if any(stride < 0 for stride in layout.strides):
+            raise NotImplementedError("PyTorch has no negative strides")
+        offset = (layout.address - storage_address) // layout.element_bytes
+        tensor = self.torch.empty(0, dtype=self.types[layout.dtype], device=storage.device)
+        return tensor.set_(storage.untyped_storage(), offset, layout.shape, layout.strides)
+
+    def wrap(self, layout: Layout) -> Any:
+        # From a boundary, so that a view with an offset has a storage_offset too.
+        first = layout.address - layout.address % 64
+        size = max(layout.span().stop - first, 0)
+        return self.view(self.torch.from_numpy(raw_view(Layout(first, "i8", (size,), (1,)))), first, layout)
+
+    def layout_of(self, array: Any) -> Layout:
+        if array.layout != self.torch.strided or array.is_neg():
+            raise ValueError("it is not a plain strided tensor")
+        return Layout(
+            array.data_ptr(), self.name_of(array.dtype), tuple(array.shape), array.stride(), str(array.device)
+        )
+
+    def as_array(self, value: Any) -> Any | None:
+        return value.detach().resolve_neg() if isinstance(value, self.torch.Tensor) else None
+
+    def empty(self, shape: tuple[int, ...], dtype: str, device: str) -> Any:
+        return self.torch.empty(shape, dtype=self.types[dtype], device=device)
+
+    def assign(self, target: Any, source: Any) -> None:
+        target.copy_(source.reshape(target.shape))
+
+    def use_threads(self, count: int) -> None:
+        self.torch.set_num_threads(count)
+
+
+@functools.cache
+def framework_named(name: str) -> Framework:
+    if name not in ("numpy", "torch"):
+        raise ValueError(f"framework is {name!r}, but must be 'numpy' or 'torch'")
+    return NumPy() if name == "numpy" else Torch()
+
+
+def framework_of(array: Any) -> Framework | None:
+    if isinstance(array, np.ndarray):
+        return framework_named("numpy")
+    torch = sys.modules.get("torch")
+    return framework_named("torch") if torch is not None and isinstance(array, torch.Tensor) else None

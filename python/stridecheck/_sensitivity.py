@@ -1,0 +1,85 @@
+"""Empirical bounds: how far a reference's results move when its inputs move by a few roundings.
+
+docs/error-bounds.md gives the formulas.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stridecheck._abi import FLOATS
+
+Array = np.ndarray[Any, np.dtype[Any]]
+Reference = Callable[[dict[str, Array]], Array]
+
+UNIT_ROUNDOFF = {"f16": 2.0**-11, "bf16": 2.0**-8, "f32": 2.0**-24, "f64": 2.0**-53}
+UNDERFLOW = {"f16": 2.0**-22, "bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-1022}
+TRIALS = 6
+"""All of them understate an element's sensitivity thirty times with a chance of about 1e-9."""
+NUDGE = 32
+"""In roundings. As large as an honest kernel's errors, so that it meets the steps and ties that they would."""
+
+
+class Bounded(NamedTuple):
+    values: Array
+    tight_errors: Array
+    sound_errors: Array
+    """NaN accepts anything."""
+
+
+def _with_floats(inputs: dict[str, Array], change: Callable[[Array], Any]) -> dict[str, Array]:
+    return {name: np.asarray(change(x)) if x.dtype == np.float64 else x for name, x in inputs.items()}
+
+
+def _movement(reference: Reference, inputs: dict[str, Array], values: Array, size: float) -> Array:
+    # This generator's stream is frozen, so a case keeps its bound.
+    random = np.random.RandomState(1)
+    most = np.zeros_like(values)
+    for _ in range(TRIALS):
+        moved = reference(_with_floats(inputs, lambda x: x * (1 + size * random.standard_normal(x.shape))))
+        same = (moved == values) | (np.isnan(moved) & np.isnan(values))
+        most = np.maximum(most, np.where(same, 0, np.abs(moved - values)))
+    return np.asarray(most)
+
+
+def _is_unstable(movement: Array, values: Array) -> Array:
+    """Where a few roundings change a row beyond recognition, nothing can be asked of it."""
+    axis = -1 if values.ndim else None
+    sizes = np.where(np.isfinite(values), np.abs(values), 0)
+    return np.asarray(
+        ~np.isfinite(movement) | (movement.max(axis, keepdims=True) > sizes.max(axis, keepdims=True) / 4)
+    )
+
+
+def _uncancelled(reference: Reference, inputs: dict[str, Array]) -> Array:
+    """The results' size without the inputs' signs, which stands for that of terms that may cancel."""
+    largest = max(float(np.abs(x).max(initial=0)) for x in inputs.values())
+    sizes = np.abs(reference(_with_floats(inputs, np.abs)))
+    return np.where(np.isfinite(sizes), np.minimum(sizes, 4 * largest), 0)
+
+
+def bounded_results(
+    reference: Reference, inputs: dict[str, Array], dtypes: list[str], out_dtype: str
+) -> Bounded:
+    values = reference(inputs)
+    floats = [dtype for dtype in dtypes if dtype in FLOATS]
+    if not floats:
+        return Bounded(values, np.zeros_like(values), np.zeros_like(values))
+    stored = max(UNIT_ROUNDOFF[dtype] for dtype in floats)
+    computed = min(stored, UNIT_ROUNDOFF["f32"])
+    movement = _movement(reference, inputs, values, NUDGE * computed)
+    coarse = _movement(reference, inputs, values, 2 * stored) if stored > computed else movement
+    if out_dtype not in FLOATS:
+        # A rounding to a whole number may fall either way.
+        return Bounded(values, movement, np.maximum(coarse, 1))
+
+    scale = movement / (NUDGE * computed) + np.abs(values)
+    floor = 8 * _uncancelled(reference, inputs)
+    terms = max(max(x.size / values.size, *x.shape, 1) for x in inputs.values())
+    underflow = max(UNDERFLOW[dtype] for dtype in floats)
+    tight = computed * ((8 + 4 * math.sqrt(terms)) * scale + floor) + underflow
+    sound = tight + computed * (32 + terms) * scale + stored * (4 * scale + floor)
+    unstable = _is_unstable(np.maximum(movement, coarse), values)
+    return Bounded(values, tight, np.where(unstable, np.nan, sound))

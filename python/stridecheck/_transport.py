@@ -1,0 +1,113 @@
+"""Carries a user's functions to a worker: lambdas, closures and a notebook's cells too."""
+
+import contextlib
+import ctypes
+import importlib
+import importlib.util
+import io
+import linecache
+import pickle
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from stridecheck._custom import Op
+from stridecheck._kernels import Kernels
+
+
+def _open_library(kind: type[ctypes.CDLL], path: str, prototypes: dict[str, Any]) -> ctypes.CDLL:
+    library = kind(path)
+    for name, (arguments, result) in prototypes.items():
+        if arguments is not None:
+            getattr(library, name).argtypes = arguments
+        getattr(library, name).restype = result
+    return library
+
+
+def _open_extension(name: str, path: str) -> ModuleType:
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        assert spec.loader is not None
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
+
+
+def _triton_kernel(function: Any) -> Any:
+    return importlib.import_module("triton").jit(function)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Kernels usually sit behind something that pickle refuses, but that can be opened again."""
+
+    def reducer_override(self, value: Any) -> Any:
+        kind = type(value)
+        if isinstance(value, ctypes.CDLL):
+            functions = {name: f for name, f in vars(value).items() if isinstance(f, value._FuncPtr)}
+            return _open_library, (
+                kind,
+                value._name,
+                {name: (f.argtypes, f.restype) for name, f in functions.items()},
+            )
+        if isinstance(value, type) and issubclass(value, ctypes._Pointer):
+            return ctypes.POINTER, (value._type_,)
+        if (
+            isinstance(value, ModuleType)
+            and "." not in value.__name__
+            and (getattr(value, "__file__", None) or "").endswith(".so")
+        ):
+            return _open_extension, (value.__name__, value.__file__)
+        if kind.__module__.startswith("triton.") and kind.__name__ in ("JITFunction", "InterpretedFunction"):
+            return _triton_kernel, (value.fn,)
+        return super().reducer_override(value)
+
+
+@contextlib.contextmanager
+def _own_modules_by_value(kernels: Kernels) -> Iterator[None]:
+    """Importing a test module or a script again would run it again, and would lose its state."""
+    functions = [kernel.function for kernel in kernels.by_op.values()]
+    functions += [kernel.op.reference for kernel in kernels.by_op.values() if isinstance(kernel.op, Op)]
+    modules = {sys.modules.get(getattr(getattr(f, "func", f), "__module__", None) or "") for f in functions}
+    own = [
+        module
+        for module in modules
+        if module is not None
+        and (file := getattr(module, "__file__", None) or "").endswith(".py")
+        and "-packages/" not in file
+        and module.__name__.partition(".")[0] not in {*sys.stdlib_module_names, "stridecheck"}
+        and module.__name__ not in cloudpickle.list_registry_pickle_by_value()
+    ]
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _pickled(kernels: Kernels) -> bytes:
+    buffer = io.BytesIO()
+    _Pickler(buffer).dump(kernels)
+    return buffer.getvalue()
+
+
+def save(kernels: Kernels, path: Path) -> None:
+    try:
+        with _own_modules_by_value(kernels):
+            content = _pickled(kernels)
+    except Exception:
+        try:
+            content = _pickled(kernels)
+        except Exception as error:
+            raise ValueError(
+                f"the function cannot be sent to a worker process ({error}); define it in a module that can be imported"
+            ) from error
+    # Triton reads a kernel's source, and a notebook's cells are no files.
+    cells = {name: entry for name, entry in linecache.cache.items() if len(entry) == 4 and entry[1] is None}
+    path.write_bytes(pickle.dumps((list(sys.path), cells, content)))

@@ -1,0 +1,1 @@
+"""NumPy and PyTorch as backends. docs/peers.md says how they are called."""

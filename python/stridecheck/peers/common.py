@@ -1,0 +1,13 @@
+from typing import Any
+
+
+def aligned(a: Any, b: Any, axis: int) -> tuple[Any, Any]:
+    """Views that broadcast by NumPy's rule as a and b do at `axis`."""
+    if axis == -1 or a.ndim == b.ndim:
+        return a, b
+    rank = max(a.ndim, b.ndim)
+    first, second = (
+        x if x.ndim == rank else x.reshape(((1,) * axis + tuple(x.shape) + (1,) * rank)[:rank])
+        for x in (a, b)
+    )
+    return first, second

@@ -1,0 +1,175 @@
+import ctypes
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import stridecheck as sc
+
+
+def softmax(x, axis):
+    powers = np.exp(x - x.max(axis, keepdims=True, initial=-np.inf))
+    return powers / powers.sum(axis, keepdims=True)
+
+
+def test_a_right_function_passes():
+    report = sc.check("softmax", softmax, framework="numpy", dtypes=["f32"], seed=1)
+    assert report.ok, report
+    assert report.passed > 150
+    assert report.failures == []
+
+
+def test_two_faults_are_two_causes():
+    def add(a, b, out):
+        np.add(a.ravel("K").reshape(a.shape), np.nan_to_num(b, posinf=np.inf, neginf=-np.inf), out=out)
+
+    report = sc.check("add", add)
+    assert not report
+    assert {failure.passes for failure in report.failures} == {("when a is dense",), ("with data=normal",)}
+    assert sum(failure.count for failure in report.failures) == report.counts["wrong"]
+    assert all(report.replay(failure).startswith("WRONG") for failure in report.failures)
+
+
+def test_what_is_not_named_stays_at_its_default():
+    def layer_norm(x, weight):
+        z = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + np.float32(1e-5))
+        return z if weight is None else z * weight
+
+    report = sc.check("layer_norm", layer_norm, count=90)
+    assert report.ok, report
+    assert report.passed > 60
+
+
+def test_attributes_arrive_as_python_values():
+    assert sc.check(
+        "permute", lambda x, order: x.transpose(*order) if isinstance(order, tuple) else None, count=20
+    )
+    assert sc.check("cast", lambda x, to: x.astype(to), dtypes="bf16", count=20)
+    assert sc.check("cat", lambda xs, axis: np.concatenate(xs, axis), dtypes="i8", count=20)
+
+
+def test_a_reduction_may_drop_its_axes_and_widen_an_integer_sum():
+    assert sc.check("sum", lambda x, axes: x.sum(axes), dtypes=["f64", "i16"], count=40)
+
+
+@pytest.mark.parametrize(
+    ("op", "function", "verdict", "message"),
+    [
+        ("copy", lambda x: x, "wrong", "returned its own input x"),
+        ("neg", lambda x: (-x).astype(np.float64), "wrong", "returned dtype f64, expected f32"),
+        ("neg", lambda x: (-x)[None], "wrong", "returned shape [1], expected []"),
+        ("neg", lambda x: None, "wrong", "returned None"),
+        ("neg", lambda x, out: -x, "wrong", "as before the call"),
+        ("neg", lambda x: np.negative(x.copy(), out=x).copy(), "memory", "wrote to x["),
+        (
+            "neg",
+            lambda x: [-x, setattr(x, "dtype", np.int32)][0],
+            "memory",
+            "changed the shape, strides or pointer of x",
+        ),
+    ],
+)
+def test_a_result_of_the_wrong_form_fails(op, function, verdict, message):
+    (failure,) = sc.check(op, function, cases=[f"{op} f32 x=[3,4]"]).failures
+    assert (failure.verdict, message in failure.detail) == (verdict, True), failure
+
+
+def test_a_stale_result_is_shown_with_its_predecessor():
+    cache = {}
+    report = sc.check("neg", lambda x: cache.setdefault((x.shape, x.ctypes.data), -x), count=22)
+    assert report.failures[0].case.count("neg f32") == 2
+    assert report.failures[0].passes == ("without the call before it",)
+
+
+def test_declining_is_counted_and_is_no_success():
+    def never(x):
+        raise NotImplementedError("not today")
+
+    report = sc.check("neg", never, count=10)
+    assert not report.ok
+    assert report.unsupported > 0
+    assert "not today" in str(report)
+
+
+def test_a_declaration_widens_the_bound():
+    def times(x, value):
+        return x * value
+
+    line = ["mul_scalar f16 x=[500] value=0.1"]
+    assert (
+        "declaring SC_NARROWS_SCALARS"
+        in sc.check("mul_scalar", times, dtypes="f16", cases=line).failures[0].detail
+    )
+    assert sc.check("mul_scalar", times, dtypes="f16", cases=line, declares="narrows_scalars")
+
+
+def test_shards_add_up_to_the_whole():
+    def relu(x):
+        return np.where(x > 0, x, np.float32(0))
+
+    whole = sc.check("relu", relu, count=60)
+    assert whole.counts["wrong"] > 0
+    assert (
+        sc.check("relu", relu, count=60, shard="0/2").counts
+        + sc.check("relu", relu, count=60, shard="1/2").counts
+        == +whole.counts
+    )
+
+
+def test_a_closure_over_a_c_library_reaches_the_worker():
+    library = ctypes.CDLL("libm.so.6")
+    library.sqrt.argtypes, library.sqrt.restype = [ctypes.c_double], ctypes.c_double
+    assert sc.check(
+        "sqrt",
+        lambda x: np.float64(library.sqrt(float(x))),
+        dtypes="f64",
+        cases=["sqrt f64 x=[] data=positive"],
+    )
+
+
+def test_a_function_with_no_file_is_checked():
+    program = "import stridecheck\nk = 2\nassert stridecheck.check('square', lambda x: x**k, count=10).ok"
+    subprocess.run([sys.executable, "-"], input=program, text=True, check=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        (("conv", abs), {}, "unknown op 'conv'"),
+        (("neg", lambda tensor: tensor), {}, "needs 'tensor', but neg passes these by name: x, out"),
+        (("add_mul", lambda a, b: a), {}, "no parameter 'out'"),
+        (("permute", lambda x: x), {}, "no parameter 'order'"),
+        (("exp", lambda x: x), {"dtypes": ["i8"]}, "and not 'i8'"),
+        (("neg", lambda x: x), {"framework": "jax"}, "'numpy' or 'torch'"),
+        (("neg", lambda x: x), {"accepts": "rank"}, "in the conditions 'rank"),
+        (("neg", lambda x: x), {"shard": "3/2"}, "--shard is '3/2'"),
+    ],
+)
+def test_wrong_use_names_the_cause(arguments, options, message):
+    with pytest.raises(ValueError, match=message):
+        sc.check(*arguments, **options)
+
+
+def test_the_command_checks_replays_and_times_a_file(stridecheck, cases, tmp_path):
+    (tmp_path / "mine.py").write_text("def relu(x):\n    return x * (x > 0)\n")
+    backend = ["--backend", "mine.py:relu", "--framework", "numpy"]
+    output = stridecheck("check", *backend, "--op", "relu", status=1)
+    assert "stridecheck replay --backend mine.py:relu --framework numpy 'relu f32" in output
+    stridecheck("replay", *backend, "--in-process", "relu f32 x=[64] data=special", status=1)
+    stridecheck(
+        "bench",
+        *backend,
+        "--backend",
+        "numpy",
+        "--op",
+        "relu",
+        "--cases",
+        cases("relu f32 x=[99]"),
+        "--json",
+        "b.json",
+    )
+    assert "ratio_to_best_peer" in json.loads((tmp_path / "b.json").read_text())["benchmarks"][0]
+    assert "needs one --op" in stridecheck("check", *backend, status=2)
+    assert "has no 'lost'" in stridecheck("check", "--backend", "mine.py:lost", status=2)

@@ -1,0 +1,74 @@
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import stridecheck as sc
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+example = runpy.run_path(str(EXAMPLES / "custom_ops.py"))
+
+
+def test_the_examples_pass_and_are_labelled_empirical():
+    report = sc.check(example["kernels"], count=66)
+    assert report.ok, report
+    assert report.passed > 300
+    assert "empirical" in str(report)
+
+
+def test_rounding_after_every_step_is_no_false_alarm():
+    swiglu = example["swiglu"]
+    report = sc.check(example["SWIGLU"], lambda x: swiglu(x).astype(x.dtype), dtypes="f16 bf16 f64", count=66)
+    assert report.ok, report
+    assert report.counts["imprecise"] > 0
+
+
+def test_a_fault_in_the_second_output_is_shrunk_and_named():
+    def kernel(x, residual, weight):
+        out, total = example["add_rms_norm"](x, residual, weight)
+        return out, total.ravel("K").reshape(x.shape)
+
+    failure = sc.check(example["ADD_RMS_NORM"], kernel, count=88).failures[0]
+    assert failure.detail.startswith("total[")
+    assert "(empirical)" in failure.detail
+    assert "x=[2,2]" in failure.case
+
+
+def test_a_small_numerical_fault_is_caught():
+    def standardise(x):
+        return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5)
+
+    def in_one_pass(x):
+        mean = x.mean(-1, keepdims=True)
+        return (x - mean) / np.sqrt(np.abs((x * x).mean(-1, keepdims=True) - mean * mean) + 1e-5)
+
+    op = sc.Op("standardise", standardise, {"x": "[..., d]"}, {"out": "[..., d]"})
+    assert sc.check(op, standardise, count=66)
+    assert not sc.check(op, in_one_pass, count=66)
+    assert not sc.check(op, lambda x: standardise(x).astype(np.float16).astype(np.float32), count=4)
+
+
+def test_an_integer_output_may_round_either_way_but_no_further():
+    op = sc.Op("quantise", lambda x: np.clip(np.rint(x * 10), -128, 127), {"x": "[...]"}, {"q": "i8[...]"})
+    assert sc.check(op, lambda x: np.clip(np.rint(x * 10), -128, 127).astype(np.int8), count=22)
+    assert not sc.check(op, lambda x: np.rint(x * 9).astype(np.int8), count=4)
+
+
+def test_a_faulty_reference_is_not_blamed_on_the_kernel():
+    op = sc.Op("half", lambda x: x[:1], {"x": "[n]"}, {"out": "[n]"})
+    with pytest.raises(ValueError, match=r"its reference raised ValueError: out has shape \[1\]"):
+        sc.check(op, lambda x: x / 2, cases=["half f32 x=[3]"])
+
+
+def test_the_command_times_custom_ops(stridecheck):
+    output = stridecheck(
+        "bench",
+        "--backend",
+        f"{EXAMPLES}/custom_ops.py:kernels",
+        "--cases",
+        EXAMPLES / "custom_ops.cases",
+        "--rounds",
+        "1",
+    )
+    assert output.count("of the limit") == 4
