@@ -41,10 +41,15 @@ class Unary {
   }
 
   /// The usual formula is x/2 * (1 + erf(z)). Rounding z costs at most 2u*z*erf'(z), which is under u.
+  /// Vector libraries approximate erf to an absolute error, which is all that this sum needs.
   Expected gelu(Wide x) const {
     const Wide gate = std::erfc(-x / std::numbers::sqrt2_v<Wide>) / 2;
-    const Wide erf = std::abs(2 * gate - 1);
-    return gated(x, gate, (std::min<Wide>(32 * erf, 16) + 1) * u_ / 2 + u_ * gate, 16);
+    const auto with_erf_error = [&](Wide error) {
+      return gated(x, gate, (error + 1) * u_ / 2 + u_ * gate, 16);
+    };
+    Expected expected = with_erf_error(16);
+    expected.tight = with_erf_error(std::min<Wide>(32 * std::abs(2 * gate - 1), 16)).tight;
+    return expected;
   }
 
   /// The usual formula is x/2 * (1 + tanh(z)). Six roundings in z cost 6u*z*tanh'(z), under 3u.

@@ -38,7 +38,10 @@ void add_accumulators(Scenarios& scenarios) {
   add_rows(scenarios, FaultClass::accumulator, exact, 2, 65'536, 65'536);
   if (!is_float(scenarios.dtype)) return;
   add_rows(scenarios, FaultClass::accumulator, Data::positive, 3, 4096, 9000);
-  add_rows(scenarios, FaultClass::accumulator, Data::constant, 2, 30'000, 40'000);
+  // Some constants add up exactly, so a reduction gets enough rows to meet one that does not.
+  const bool reduces = scenarios.op.family() == Family::reduction;
+  add_rows(scenarios, FaultClass::accumulator, Data::constant, reduces ? 8 : 2, reduces ? 50'000 : 30'000,
+           reduces ? 60'000 : 40'000);
   // Short rows with full mantissas show narrowed inputs.
   add_rows(scenarios, FaultClass::accumulator, Data::normal, 40, 2, 4);
 }

@@ -164,12 +164,22 @@ std::string map_of(const Call& call, std::size_t output, const Findings& found) 
   return text;
 }
 
+/// In f16 the allowance for flushing is so wide that it would cover many an ordinary rounding too.
+bool is_near_underflow(const Expected& expected, DType dtype) {
+  return std::abs(expected.value) < 16 * reference::format_of(dtype).smallest_normal();
+}
+
 /// Names a declaration under which the result would not be wrong, unless only because its sums
 /// would overflow.
-std::string excuse(const Call& call, Result result, reference::Rules rules, int threads) {
+std::string excuse(const Call& call, Result result, reference::Rules rules, int threads,
+                   const Expected& first_miss) {
   if ((call.op->flops == 0 && call.op->family() != Family::cast) || call.op->custom != nullptr) return "";
   for (const Relaxation& relaxation : relaxations) {
     if (!is_float(call.dtype()) || (rules.flags & relaxation.flag) != 0) continue;
+    if (relaxation.flag == SC_FLUSHES_SUBNORMALS && accumulates(*call.op) &&
+        !is_near_underflow(first_miss, call.dtype())) {
+      continue;
+    }
     const Findings relaxed = examine(call, {&result, 1}, {rules.flags | relaxation.flag}, threads).front();
     if (relaxed.wrong.count == 0 && (!relaxed.unbounded || !accumulates(*call.op))) {
       return fmt::format("\ndeclaring {} would explain it", relaxation.name);
@@ -196,8 +206,8 @@ Outcome compare(const Call& call, Result result, reference::Rules rules, int thr
                   .informative = found.informative || call.output(output).count() == 0};
   if (found.wrong.count > 0) {
     outcome.verdict = Verdict::wrong;
-    outcome.detail =
-        describe(call, output, result, found.wrong, false) + excuse(call, result, rules, threads);
+    outcome.detail = describe(call, output, result, found.wrong, false) +
+                     excuse(call, result, rules, threads, found.wrong.first.begin()->second);
     outcome.map = map_of(call, output, found);
   } else if (found.imprecise.count > 0) {
     outcome.verdict = Verdict::imprecise;

@@ -20,7 +20,8 @@ struct BackendSpec {
   std::vector<std::string> words() const;
 
   std::string name;
-  std::string accepts;  ///< Conditions beyond its own.
+  std::string accepts;                   ///< Conditions beyond its own.
+  std::vector<std::string> accepts_for;  ///< The ops that they are for, or none for all.
   /// For a bare Python function: pairs of words such as --framework torch.
   std::vector<std::string> options;
 };

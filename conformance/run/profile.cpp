@@ -34,9 +34,11 @@ Profile::Profile(BackendSpec backend, const std::vector<std::string>& fields)
     const Op* built_in = find_op(fields[next]);
     const Op& op = built_in != nullptr ? *built_in : define_op(fields[next]);
     const std::string& own = fields.at(next + 2);
+    const bool meant = spec.accepts_for.empty() || std::ranges::count(spec.accepts_for, op.name) > 0;
+    const std::string more = meant ? spec.accepts : "";
     try {
       domains_[{&op, dtype_named(fields[next + 1])}] = std::make_shared<Domain>(
-          op, own + (own.empty() || spec.accepts.empty() ? "" : ", ") + spec.accepts);
+          op, fmt::format("{}{}{}", own, own.empty() || more.empty() ? "" : ", ", more));
     } catch (const InputError& error) {
       refuse("backend {}: {}", name(), error.what());
     }

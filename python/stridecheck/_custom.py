@@ -85,7 +85,8 @@ class _Oracle:
         for name, result, layout in zip(self._op.outputs, results, outputs, strict=True):
             if result.shape != layout.shape:
                 raise ValueError(f"{name} has shape {list(result.shape)}, but must have {list(layout.shape)}")
-            if result.dtype.kind not in "iub" and result.dtype != np.float64:
+            narrowed = any(x.dtype == np.float32 for x in inputs.values())
+            if result.dtype.kind not in "iub" and result.dtype != np.float64 and not narrowed:
                 raise ValueError(f"{name} is {result.dtype}, but a reference must work in f64")
         return [result.astype(np.float64) for result in results]
 

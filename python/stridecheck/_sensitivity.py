@@ -29,8 +29,8 @@ class Bounded(NamedTuple):
     """NaN accepts anything."""
 
 
-def _with_floats(inputs: dict[str, Array], change: Callable[[Array], Any]) -> dict[str, Array]:
-    return {name: np.asarray(change(x)) if x.dtype == np.float64 else x for name, x in inputs.items()}
+def _with_floats(inputs: dict[str, Array], change: Callable[..., Any]) -> dict[str, Array]:
+    return {name: np.asarray(change(x)) if x.dtype.kind == "f" else x for name, x in inputs.items()}
 
 
 def _movement(reference: Reference, inputs: dict[str, Array], values: Array, size: float) -> Array:
@@ -51,6 +51,27 @@ def _is_unstable(movement: Array, values: Array) -> Array:
     return np.asarray(
         ~np.isfinite(movement) | (movement.max(axis, keepdims=True) > sizes.max(axis, keepdims=True) / 4)
     )
+
+
+def _formula_error(reference: Reference, inputs: dict[str, Array]) -> Array:
+    """How far the reference's own formula errs in f32, in roundings. A mean that is rounded before it is
+    subtracted errs in a way that no change of the inputs shows."""
+    random = np.random.RandomState(2)
+    most: Any = 0.0
+    for trial in range(TRIALS):
+        size = NUDGE * UNIT_ROUNDOFF["f32"] if trial > 0 else 0
+        narrow = _with_floats(
+            inputs, lambda x, s=size: (x * (1 + s * random.standard_normal(x.shape))).astype(np.float32)
+        )
+        try:
+            errors = np.abs(
+                reference(narrow) - reference(_with_floats(narrow, lambda x: x.astype(np.float64)))
+            )
+        except Exception:
+            # It need not work in f32.
+            break
+        most = np.maximum(most, np.where(np.isfinite(errors), errors, 0))
+    return np.asarray(most / UNIT_ROUNDOFF["f32"])
 
 
 def _uncancelled(reference: Reference, inputs: dict[str, Array]) -> Array:
@@ -75,7 +96,7 @@ def bounded_results(
         # A rounding to a whole number may fall either way.
         return Bounded(values, movement, np.maximum(coarse, 1))
 
-    scale = movement / (NUDGE * computed) + np.abs(values)
+    scale = movement / (NUDGE * computed) + np.abs(values) + _formula_error(reference, inputs)
     floor = 8 * _uncancelled(reference, inputs)
     terms = max(max(x.size / values.size, *x.shape, 1) for x in inputs.values())
     underflow = max(UNDERFLOW[dtype] for dtype in floats)

@@ -6,11 +6,12 @@ import importlib
 import importlib.util
 import io
 import linecache
+import marshal
 import pickle
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -47,6 +48,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)
+        if kind is CodeType:
+            # cloudpickle drops the file's name, which tracebacks and Triton need.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, ctypes.CDLL):
             functions = {name: f for name, f in vars(value).items() if isinstance(f, value._FuncPtr)}
             return _open_library, (

@@ -42,6 +42,18 @@ def test_the_triton_example_passes():
     subprocess.run([sys.executable, Path(__file__).parents[2] / "examples/triton_softmax.py"], check=True)
 
 
+def test_a_compiled_triton_kernel_reaches_the_worker_with_its_source():
+    triton = pytest.importorskip("triton")
+
+    @triton.jit
+    def kernel(pointer):
+        pass
+
+    assert sc.check(
+        "neg", lambda x: -x if "def kernel(pointer)" in kernel.src else x, framework="torch", count=2
+    )
+
+
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
 def test_cuda_without_a_gpu_is_a_clear_error():
     with pytest.raises(ValueError, match="no usable GPU"):

@@ -73,6 +73,12 @@ def _fuse_unary(outer: str, inner: str, out: Tensor, x: Tensor) -> None:
     BINARY[outer](out, UNARY[inner](x), out=out)
 
 
+def _fill(out: Tensor, value: float) -> None:
+    if out.is_floating_point() and torch.finfo(out.dtype).max < abs(value) < torch.inf:
+        raise NotImplementedError("PyTorch refuses a value that overflows the dtype")
+    out.fill_(value)
+
+
 def _tile(x: Tensor, out: Tensor, repeats: tuple[int, ...]) -> None:
     split = [extent for pair in zip(repeats, x.shape, strict=True) for extent in pair]
     strides = [
@@ -142,7 +148,9 @@ def _linear(x: Tensor, weight: Tensor, bias: Tensor, out: Tensor) -> None:
 
 
 def kernels(device: str) -> Kernels:
-    made = Kernels("torch", device=device, description=f"PyTorch {torch.__version__}")
+    made = Kernels(
+        "torch", device=device, declares="narrows_scalars", description=f"PyTorch {torch.__version__}"
+    )
     functions: dict[str, Callable[..., Any]] = {
         **{op: functools.partial(_binary, op) for op in BINARY},
         **{f"{op}_scalar": functools.partial(_scalar, op) for op in BINARY},
@@ -152,7 +160,7 @@ def kernels(device: str) -> Kernels:
         "fuse_unary": _fuse_unary,
         "copy": lambda x, out: out.copy_(x),
         "cast": lambda x, out, to: out.copy_(x),
-        "fill": lambda out, value: out.fill_(value),
+        "fill": _fill,
         "permute": lambda x, out, order: out.copy_(x.permute(order)),
         "reshape": _reshape,
         "tile": _tile,
