@@ -73,6 +73,9 @@ std::string suite_of(const Arguments& arguments, const CheckedBackend& backend) 
       suite.add(name);
     }
   }
+  for (const CaseLine& line : backend.explanation.now_passing) {
+    suite.add("a known failure now passes: " + line.text);
+  }
   if (conformance::interrupting_signal != 0) {
     suite.add("the run", "error", "it was interrupted");
   } else if (backend.results.total().evidence() == 0) {

@@ -36,5 +36,10 @@ endif()
 add_library(stridecheck_highway INTERFACE)
 add_library(stridecheck::highway ALIAS stridecheck_highway)
 target_link_libraries(stridecheck_highway INTERFACE hwy::hwy)
+set(vector_sets "HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|")
+if(STRIDECHECK_SANITIZE MATCHES thread)
+  # It sees plain loads and stores, but not all intrinsics.
+  set(vector_sets "")
+endif()
 target_compile_definitions(stridecheck_highway INTERFACE HWY_COMPILE_ALL_ATTAINABLE
-  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+  "HWY_DISABLED_TARGETS=(~(${vector_sets}HWY_EMU128|HWY_SCALAR))")

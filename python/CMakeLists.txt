@@ -14,4 +14,4 @@ function(python_tests label)
 endfunction()
 
 python_tests(python command report)
-python_tests(package call check custom gpu_run hostile install torch)
+python_tests(package call check custom gpu_run hostile install onnx peers torch)

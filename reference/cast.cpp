@@ -47,7 +47,6 @@ Expected cast(DType from, DType to, Bits bits, Rules rules) {
   if (is_float(to)) {
     return to_float(to, to == DType::f64 ? static_cast<double>(value) : stand_in(value), rules);
   }
-  if (value < lowest_integer(to) || value > highest_integer(to)) return out_of_range(to, value, rules);
   return Expected::of_bits(integer_bits(to, value));
 }
 

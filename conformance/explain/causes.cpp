@@ -29,6 +29,15 @@ std::string manner_of(const Outcome& outcome) {
   return std::string(text.substr(0, text.find_first_of(":,(\n", text.find(':') + 1)));
 }
 
+std::vector<int> ranks_in(const std::string& line) {
+  std::vector<int> ranks;
+  const Case steps = parse_case(line).steps;
+  for (std::size_t i = 0; i < steps.back().operand_count(); ++i) {
+    ranks.push_back(steps.back().operand(i).shape.size());
+  }
+  return ranks;
+}
+
 /// The offset is then there to show the fault, and does not cause it.
 bool only_moves_off_guard(const Remedy& remedy, const Outcome& outcome) {
   return remedy.text.ends_with("has no offset") && outcome.detail.starts_with("read or wrote byte");
@@ -59,13 +68,14 @@ class Explainer {
     Cause found{finding, finding.job.line, finding.outcome, {}, "not examined, to save time"};
     try {
       if (effort_left_ > 0 && interrupting_signal == 0) {
-        cause = cured_like(finding);
+        // That a known failure's remedy cures this one is too little to excuse it.
+        if (!options_.thorough) cause = cured_like(finding);
         if (cause == nullptr) found = investigate(finding);
       }
     } catch (const Interrupted&) {
       effort_left_ = 0;
     }
-    if (cause == nullptr) cause = find(found.signature());
+    if (cause == nullptr) cause = find(found);
     if (cause == nullptr) cause = &result_.causes.emplace_back(std::move(found));
     cause->members.push_back(finding.job.line);
   }
@@ -75,8 +85,11 @@ class Explainer {
  private:
   enum class Process : std::uint8_t { any, fresh };
 
-  Cause* find(const std::string& signature) {
-    const auto found = std::ranges::find(result_.causes, signature, &Cause::signature);
+  Cause* find(const Cause& like) {
+    const auto found = std::ranges::find_if(result_.causes, [&](const Cause& cause) {
+      return cause.signature() == like.signature() &&
+             (!options_.thorough || ranks_in(cause.line) == ranks_in(like.line));
+    });
     return found == result_.causes.end() ? nullptr : &*found;
   }
 
@@ -92,7 +105,10 @@ class Explainer {
     effort_left_ -= worker_.is_running()
                         ? 1
                         : (backend_.spec.is_python() || backend_.on_device ? effort_of_python_start : 5);
-    for (const Step& step : steps) effort_left_ -= element_operations(*BoundCall(step)) / operations_per_unit;
+    for (const Step& step : steps) {
+      const double effort = element_operations(*BoundCall(step)) / operations_per_unit;
+      effort_left_ -= step.op->custom != nullptr ? 4 + 20 * effort : effort;
+    }
     Outcome outcome = worker_.judge(line.text);
     if (outcome.verdict == Verdict::timeout) effort_left_ -= effort_of_timeout;
     return outcome;
@@ -128,8 +144,7 @@ class Explainer {
       }
       if (!all_together || remedy(cause.passes.front()).is_about_size) continue;
       all_together = remedied(*all_together, remedy(cause.passes.front()));
-      // It is known only if all that it takes is.
-      if (first == nullptr || !cause.known) first = &cause;
+      if (first == nullptr) first = &cause;
     }
     return first != nullptr && passes(all_together, Process::any) ? first : nullptr;
   }
@@ -140,7 +155,11 @@ class Explainer {
       worker_.set_timeout(std::max(options_.worker.timeout_seconds / 30, 1));
     }
     const auto fails = [&](const Case& candidate) {
-      return effort_left_ > 0 && manner_of(attempt(candidate, process)) == manner_of(like);
+      if (effort_left_ <= 0) return false;
+      // A gross error must not be traded for one that only just misses its bound.
+      const Outcome outcome = attempt(candidate, process);
+      return manner_of(outcome) == manner_of(like) &&
+             (outcome.gross || !like.gross || outcome.verdict != Verdict::wrong);
     };
     Case small = shrink(steps, fails, {drops_calls, like.verdict == Verdict::memory});
     worker_.set_timeout(options_.worker.timeout_seconds);
@@ -198,8 +217,7 @@ class Explainer {
     if (steps.size() == 1 &&
         (finding.outcome.verdict == Verdict::timeout || adopt(cause, steps, Process::any))) {
       find_remedies(cause, steps);
-      if (!cause.passes.empty() && find(cause.signature()) != nullptr) return cause;
-      if (find(cause.signature()) != nullptr || adopt(cause, steps, Process::fresh)) return cause;
+      if (find(cause) != nullptr || adopt(cause, steps, Process::fresh)) return cause;
     }
     cause = {finding, finding.job.line, finding.outcome};
     const std::optional<Case> sequence = with_predecessors(cause);
@@ -236,7 +254,10 @@ void carry_out(Task& task, Explainer& explainer) {
     for (const CaseLine* line : task.known) explainer.add_known(*line);
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): add() notices it too.
   }
-  std::ranges::sort(task.findings, {}, &Finding::number);
+  // Gross errors first: they make the better examples.
+  std::ranges::sort(task.findings, {}, [](const Finding& finding) {
+    return std::pair(finding.outcome.verdict <= Verdict::wrong && !finding.outcome.gross, finding.number);
+  });
   for (const Finding& finding : task.findings) explainer.add(finding);
   task.result = explainer.finish();
 }

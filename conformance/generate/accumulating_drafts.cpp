@@ -69,7 +69,7 @@ class Drafter {
     for (Index groups = 2; groups <= std::min<Index>(shape_[1], 64); ++groups) {
       if (shape_[1] % groups == 0) divisors.push_back(groups);
     }
-    attributes_.groups = divisors[random_.below(std::ssize(divisors))];
+    attributes_.groups = divisors[wishes_.variant.value_or(random_.below(64)) % std::ssize(divisors)];
     add_input(step_, "x", shape_);
     add_optional_inputs({shape_[1]});
   }

@@ -46,28 +46,39 @@ void add_accumulators(Scenarios& scenarios) {
   add_rows(scenarios, FaultClass::accumulator, Data::normal, 40, 2, 4);
 }
 
-/// Channels last, or whichever order makes the second axis the fastest.
-void put_channels_last(Operand& operand) {
-  Dims order = memory_order(operand.strides);
-  if (order.size() > 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  operand.strides = packed_strides(operand.shape, order);
+/// The third extent is drawn from the shape's up to `tallest`.
+void add_images(Scenarios& scenarios, Data data, const Dims& least, Index tallest) {
+  for (const bool channels_last : {false, true}) {
+    scenarios.add(FaultClass::cancellation, [=](Studio& s) {
+      Dims shape = least;
+      shape[2] = s.random.between(least[2], tallest);
+      Step step = s.draft(shape);
+      if (channels_last) {
+        for (Operand* operand : {&step.inputs.front(), &step.outputs.front()}) {
+          layouts::put_channels_last(*operand, s.random);
+        }
+      }
+      // A large eps would hide a variance that has cancelled to nothing, and long rows have wide bounds.
+      step.attributes.eps = Attributes{}.eps;
+      if (step.op->has(attribute::groups) && volume(shape) > 20'000) {
+        const Index channels = step.inputs.front().shape[1];
+        step.attributes.groups = channels / (channels % 2 == 0 ? s.random.between(1, 2) : 1);
+      }
+      step.data = data;
+      return Case{step};
+    });
+  }
 }
 
 void add_cancellation(Scenarios& scenarios) {
   for (const Data data : {Data::offset, Data::constant}) {
     add_rows(scenarios, FaultClass::cancellation, data, 24, 5, 40);
     add_rows(scenarios, FaultClass::cancellation, data, 9, 200, 1100);
-    for (const bool channels_last : {false, true}) {
-      scenarios.add(FaultClass::cancellation, [=](Studio& s) {
-        Step step = s.draft({3, 8, s.random.between(5, 32), 16});
-        if (channels_last) {
-          for (Operand* operand : {&step.inputs.front(), &step.outputs.front()}) put_channels_last(*operand);
-        }
-        step.data = data;
-        return Case{step};
-      });
-    }
+    add_images(scenarios, data, {3, 8, 5, 16}, 32);
   }
+  // Libraries change method with the size of a channel.
+  add_images(scenarios, Data::offset, {4, 8, 33, 32}, 45);
+  add_images(scenarios, Data::offset, {3, 4, 65, 64}, 70);
 }
 
 void add_attribute(Scenarios& scenarios, const std::function<void(Attributes&)>& set, Data data) {

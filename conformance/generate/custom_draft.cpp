@@ -73,12 +73,11 @@ void draft_custom(Step& step, const Dims& shape, Random& random) {
       binding.symbols[symbol] = std::max<Index>(binding.symbols[symbol], 1);
     }
   }
-  for (std::size_t i = 0; i < custom.operands.size(); ++i) {
-    const OperandPattern& pattern = custom.operands[i];
-    Operand operand = dense_operand(pattern.name, pattern.dtype.value_or(step.dtype), pattern.shape(binding));
-    operand.is_output = i >= custom.input_count;
-    (operand.is_output ? step.outputs : step.inputs).push_back(operand);
+  for (const OperandPattern& input : std::span(custom.operands).first(custom.input_count)) {
+    step.inputs.push_back(dense_operand(input.name, input.dtype.value_or(step.dtype), input.shape(binding)));
   }
+  // From the inputs alone, which tell less than the binding where an extent is 0.
+  add_dense_output(step);
 }
 
 }  // namespace stridecheck::conformance

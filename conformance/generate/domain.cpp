@@ -111,7 +111,8 @@ std::optional<Step> Domain::with_extents(Step step) const {
     const Dimension& dimension = dimensions[i];
     // An empty case would only turn into an ordinary one.
     if (dimension.extent == 0 || allows(step, dimension, dimension.extent)) continue;
-    std::vector<Index> extents{dimension.extent};
+    std::vector<Index> extents;
+    extents.push_back(dimension.extent);
     for (int pass = 0; pass < 2; ++pass) {
       for (const Condition& condition : conditions_) {
         if (condition.subject < Subject::shape || condition.subject == Subject::finite) continue;

@@ -122,7 +122,7 @@ class Drafter {
     Dims& order = step_.attributes.order;
     for (int axis = 0; axis < shape_.size(); ++axis) order.push_back(axis);
     if (wishes_.variant) {
-      for (int i = variant(6); i > 0; --i) std::next_permutation(order.begin(), order.end());
+      for (int i = variant(720); i > 0; --i) std::next_permutation(order.begin(), order.end());
     } else {
       random_.shuffle(order);
       if (std::ranges::is_sorted(order)) random_.shuffle(order);

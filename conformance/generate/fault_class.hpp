@@ -30,13 +30,14 @@ enum class FaultClass : std::uint8_t {
   state,
   mutation,
   random_layout,
+  combination,
 };
 
-inline constexpr std::array<std::string_view, 22> fault_class_names{
-    "dense",       "output strides",  "input strides", "offset",       "unit axis",   "index map",
-    "zero stride", "negative stride", "aliasing",      "alignment",    "tail",        "32-bit index",
-    "caps",        "empty",           "scalar",        "cancellation", "accumulator", "non-finite",
-    "range",       "state",           "mutation",      "random layout"};
+inline constexpr std::array<std::string_view, 23> fault_class_names{
+    "dense",       "output strides",  "input strides", "offset",        "unit axis",   "index map",
+    "zero stride", "negative stride", "aliasing",      "alignment",     "tail",        "32-bit index",
+    "caps",        "empty",           "scalar",        "cancellation",  "accumulator", "non-finite",
+    "range",       "state",           "mutation",      "random layout", "combination"};
 
 constexpr std::string_view name_of(FaultClass fault) { return fault_class_names[static_cast<int>(fault)]; }
 

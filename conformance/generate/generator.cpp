@@ -28,6 +28,7 @@ Generator::Generator(const Op& op, DType dtype, std::uint64_t seed)
   add_value_scenarios(scenarios);
   if (accumulates(op)) add_accumulation_scenarios(scenarios);
   add_sharing_scenarios(scenarios);
+  add_combination_scenarios(scenarios);
 
   // The classes take turns, so that a short run still meets them all.
   Random(key_).shuffle(scenarios.all);
@@ -37,7 +38,9 @@ Generator::Generator(const Op& op, DType dtype, std::uint64_t seed)
   }
   for (std::size_t turn = 0; schedule_.size() < scenarios.all.size(); ++turn) {
     for (std::vector<Scenario>& group : by_class) {
-      if (turn < group.size()) schedule_.push_back(std::move(group[turn]));
+      if (turn >= group.size()) continue;
+      schedule_.push_back(std::move(group[turn]));
+      if (schedule_.back().fault != FaultClass::combination) brief_size_ = round_size();
     }
   }
 }

@@ -18,6 +18,9 @@ class Generator {
 
   Index round_size() const { return std::ssize(schedule_); }
 
+  /// The start of a round, which has every scenario but most of the combinations.
+  Index brief_size() const { return brief_size_; }
+
   const Op& op() const { return op_; }
   DType dtype() const { return dtype_; }
   FaultClass fault_at(Index index) const { return schedule_[index % round_size()].fault; }
@@ -29,6 +32,7 @@ class Generator {
   DType dtype_;
   std::uint64_t key_;
   std::vector<Scenario> schedule_;
+  Index brief_size_ = 0;
 };
 
 }  // namespace stridecheck::conformance

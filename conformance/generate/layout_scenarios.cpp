@@ -106,6 +106,11 @@ void add_index_maps(Scenarios& scenarios) {
     scenarios.add(FaultClass::index_map,
                   [=](Studio& s) { return Case{s.draft(shapes::small(3, s.random), {.variant = variant})}; });
   }
+  // A product has a batch only by chance at lower ranks.
+  for (const int rank : {4, 4, 5}) {
+    scenarios.add(FaultClass::index_map,
+                  [=](Studio& s) { return Case{s.draft(shapes::small(rank, s.random))}; });
+  }
   const auto broadcasting = [](Studio& s) {
     return Case{s.draft(shapes::ordinary(s.random), {.broadcast = true})};
   };

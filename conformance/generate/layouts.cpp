@@ -45,6 +45,23 @@ void transpose(Operand& operand, Random& /*random*/) {
   operand.strides = packed_strides(operand.shape, order);
 }
 
+void swap_last_two(Operand& operand, Random& /*random*/) {
+  Dims order = memory_order(row_major_strides(operand.shape));
+  if (order.size() >= 2) std::swap(order.back(), order[order.size() - 2]);
+  operand.strides = packed_strides(operand.shape, order);
+}
+
+void put_channels_last(Operand& operand, Random& /*random*/) {
+  Dims order = memory_order(row_major_strides(operand.shape));
+  const int channels = order.size() > 2 ? 1 : 0;
+  if (order.size() >= 2) std::rotate(order.begin() + channels, order.begin() + channels + 1, order.end());
+  operand.strides = packed_strides(operand.shape, order);
+}
+
+void repeat(Operand& operand, Random& random) {
+  for (Index& stride : operand.strides) stride = !operand.is_output && !random.one_in(3) ? 0 : stride;
+}
+
 void pad(Operand& operand, Random& random) {
   const int levels = long_axes(operand).size();
   const int padded = levels > 1 ? 1 + random.below(levels - 1) : 0;

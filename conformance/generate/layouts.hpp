@@ -12,6 +12,9 @@ using Change = void (*)(Operand&, Random&);
 void permute(Operand& operand, Random& random);
 /// The first axis fastest.
 void transpose(Operand& operand, Random& random);
+void swap_last_two(Operand& operand, Random& random);
+/// The second axis fastest. For a matrix, the first.
+void put_channels_last(Operand& operand, Random& random);
 /// Gaps after rows, as in a slice of a wider tensor.
 void pad(Operand& operand, Random& random);
 /// Gaps between elements.
@@ -31,6 +34,9 @@ void end_at_guard(Operand& operand, Random& random);
 
 /// For inputs only: rows that overlap, as in a sliding window.
 void slide(Operand& operand, Random& random);
+
+/// A stride of 0 on some axes of an input. An output stays as it is.
+void repeat(Operand& operand, Random& random);
 
 /// Any mixture of the above that suits the operand.
 void scramble(Operand& operand, Random& random);

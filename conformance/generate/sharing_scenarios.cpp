@@ -49,6 +49,17 @@ void add_aliasing(Scenarios& scenarios) {
       return Case{step};
     });
   }
+  // One pointer is not one operand: a * a.T.
+  for (int turn = 0; turn < 2 && scenarios.inputs.size() > 1; ++turn) {
+    add([=](Studio& s) {
+      const Index side = s.random.pick<Index>({5, 16});
+      Step step = s.draft_whole(Dims::filled(2 + turn, side));
+      Operand& second = step.inputs[step.inputs.size() > 1 ? 1 : 0];
+      layouts::swap_last_two(second, s.random);
+      share(step.inputs.front(), second);
+      return Case{step};
+    });
+  }
   for (int with_output = 0; with_output < 2 && scenarios.inputs.size() > 1; ++with_output) {
     add([=](Studio& s) {
       Step step = s.draft(shapes::ordinary(s.random));
@@ -80,14 +91,17 @@ void add_state(Scenarios& scenarios) {
     });
   }
   // The same volume in another shape, then the same shape with other attributes.
-  for (const bool reversed : {true, false}) {
-    scenarios.add(FaultClass::state, [=](Studio& s) {
+  for (int turn = 0; turn < 4; ++turn) {
+    scenarios.add(FaultClass::state, [reversed = turn < 2, transposed = turn % 2 == 0](Studio& s) {
       Dims shape = shapes::small(3, s.random);
       Case steps{s.draft(shape)};
       if (reversed) std::ranges::reverse(shape);
       steps.push_back(s.draft(shape));
+      // And back, since a stale plan may be harmless one way round.
+      steps.push_back(steps.front());
+      ++steps.back().seed;
       for (Step& step : steps) {
-        layouts::transpose(step.operand(0), s.random);
+        if (transposed) layouts::transpose(step.operand(0), s.random);
         step.operand(0).storage = "m";
       }
       return steps;

@@ -45,6 +45,22 @@ void add_tails(Scenarios& scenarios) {
   }
 }
 
+/// Gives an operand's slowest axis an extent of 2, so that one stride covers all of its span.
+Step with_two_steps(Step step, Slot slot) {
+  for (const Dimension& dimension : dimensions_of(step)) {
+    for (const Dimension::Use& use : dimension.uses) {
+      if (&step.operand(use.operand) != &slot.in(step) || use.repeats || slot.in(step).shape[use.axis] < 2) {
+        continue;
+      }
+      const Dims& shape = slot.in(step).shape;
+      if (volume({shape.begin(), shape.begin() + use.axis}) == 1) {
+        return resized(step, dimension, 2).value_or(step);
+      }
+    }
+  }
+  return step;
+}
+
 void add_wide_indices(Scenarios& scenarios) {
   const Index size = bytes_of(scenarios.dtype);
   constexpr Index two_31 = Index{1} << 31;
@@ -53,11 +69,17 @@ void add_wide_indices(Scenarios& scenarios) {
     for (const Index span : {two_31 / size, 2 * two_31 / size, two_31, 2 * two_31, -2 * two_31}) {
       scenarios.add(FaultClass::index_32, [=](Studio& s) {
         Step step = s.draft_whole({span < 0 ? 2 : s.random.between(4, 5), s.random.pick<Index>({6, 16, 37})});
+        if (span < 0) step = with_two_steps(step, slot);
         layouts::stretch_past(slot.in(step), std::abs(span));
-        if (s.random.one_in(5)) layouts::flip_any(slot.in(step), s.random);
         return Case{step};
       });
     }
+    scenarios.add(FaultClass::index_32, [=](Studio& s) {
+      Step step = s.draft_whole({s.random.between(2, 5), 16});
+      layouts::stretch_past(slot.in(step), s.random.pick({two_31 / size, two_31, 2 * two_31}));
+      for (Index& stride : slot.in(step).strides) stride = stride > 16 ? -stride : stride;
+      return Case{step};
+    });
   }
 }
 

@@ -1,6 +1,7 @@
 // What operands and attributes hold.
 #include <cmath>
 
+#include "stridecheck/conformance/generate/data.hpp"
 #include "stridecheck/conformance/generate/layouts.hpp"
 #include "stridecheck/conformance/generate/scenario.hpp"
 #include "stridecheck/conformance/generate/shapes.hpp"
@@ -51,6 +52,47 @@ void add_pattern(Scenarios& scenarios, FaultClass fault, Data data) {
   }
 }
 
+/// Chooses a seed that gives an input this last element.
+void end_with(Step& step, const Operand& input, double wanted) {
+  const auto number = static_cast<std::size_t>(&input - step.inputs.data());
+  for (int tries = 0; tries < 2000; ++tries, ++step.seed) {
+    const reference::Bits bits = OperandData(step, number).at(volume(input.shape) - 1);
+    const double last = is_float(input.dtype)
+                            ? reference::float_value(input.dtype, bits)
+                            : static_cast<double>(reference::integer_value(input.dtype, bits));
+    if (last == wanted || (std::isnan(last) && std::isnan(wanted))) return;
+  }
+}
+
+/// A tail has code of its own, and is too short to meet each value by chance.
+void add_non_finite_tails(Scenarios& scenarios) {
+  for (const Slot slot : scenarios.inputs) {
+    for (const double wanted : {double{NAN}, HUGE_VAL, -HUGE_VAL}) {
+      scenarios.add(FaultClass::non_finite, [=](Studio& s) {
+        Step step = s.draft_whole({s.random.between(32, 200) | 1});
+        step.data = Data::special;
+        end_with(step, slot.in(step), wanted);
+        return Case{step};
+      });
+    }
+  }
+}
+
+/// An operand of one element invites the shortcuts that a scalar does.
+void add_single_elements(Scenarios& scenarios) {
+  for (const Slot slot : scenarios.inputs) {
+    for (const double wanted : {1.0, is_float(scenarios.dtype) ? 0.5 : 4.0}) {
+      scenarios.add(FaultClass::scalar, [=](Studio& s) {
+        Step step = s.draft_whole(shapes::medium(s.random));
+        change_shape(slot.in(step), {});
+        step.data = is_float(s.dtype) ? Data::range : Data::normal;
+        end_with(step, slot.in(step), wanted);
+        return Case{step};
+      });
+    }
+  }
+}
+
 void add_every_value(Scenarios& scenarios) {
   const int variants = scenarios.op.has(attribute::to) ? variant_count(scenarios.op, scenarios.dtype) : 1;
   for (int variant = 0; variant < variants; ++variant) {
@@ -74,6 +116,8 @@ void add_value_scenarios(Scenarios& scenarios) {
     return;
   }
   if (is_float(scenarios.dtype)) add_pattern(scenarios, FaultClass::non_finite, Data::special);
+  if (is_float(scenarios.dtype) && is_elementwise(scenarios.op)) add_non_finite_tails(scenarios);
+  if (is_elementwise(scenarios.op) && scenarios.inputs.size() == 2) add_single_elements(scenarios);
   // Partial sums that overflow have no right answer.
   const bool may_overflow = accumulates(scenarios.op) && is_float(scenarios.dtype);
   add_pattern(scenarios, FaultClass::range, may_overflow ? Data::scaled : Data::range);

@@ -49,11 +49,19 @@ struct Matrix {
   Index rows;
 };
 
+bool is_far_out(const Expected& expected, DType dtype, Bits got) {
+  if (expected.bits || !is_float(dtype) || expected.sound.empty()) return true;
+  const double rounding = std::abs(expected.value) * reference::format_of(dtype).unit_roundoff();
+  const double error = std::abs(reference::float_value(dtype, got) - expected.value);
+  return !(error <= 8 * (expected.sound.high - expected.sound.low + rounding));
+}
+
 struct Findings {
   Misfits wrong;
   Misfits imprecise;
   double bound_used = 0;
   bool informative = false;
+  bool gross = false;
   bool unbounded = false;  ///< Some element may be anything.
   std::bitset<map_rows * map_columns> wrong_blocks;
 
@@ -64,6 +72,7 @@ struct Findings {
       Misfits& misfits = fit == Fit::outside ? wrong : imprecise;
       ++misfits.count;
       misfits.keep(position, expected);
+      gross = gross || (fit == Fit::outside && is_far_out(expected, dtype, got));
       if (fit == Fit::outside) wrong_blocks.set(Matrix(out).block_of(position));
     }
     if (fit != Fit::outside && expected.has_error_bound) {
@@ -78,6 +87,7 @@ struct Findings {
     imprecise.add(other.imprecise);
     wrong_blocks |= other.wrong_blocks;
     bound_used = std::max(bound_used, other.bound_used);
+    gross |= other.gross;
     unbounded |= other.unbounded;
     informative |= other.informative;
   }
@@ -208,6 +218,7 @@ Outcome compare(const Call& call, Result result, reference::Rules rules, int thr
     outcome.verdict = Verdict::wrong;
     outcome.detail = describe(call, output, result, found.wrong, false) +
                      excuse(call, result, rules, threads, found.wrong.first.begin()->second);
+    outcome.gross = found.gross;
     outcome.map = map_of(call, output, found);
   } else if (found.imprecise.count > 0) {
     outcome.verdict = Verdict::imprecise;

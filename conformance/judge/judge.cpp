@@ -99,6 +99,7 @@ void absorb(Outcome& worst, const Outcome& other) {
   worst.verdict = other.verdict;
   worst.detail = other.detail;
   worst.map = other.map;
+  worst.gross = other.gross;
 }
 
 }  // namespace

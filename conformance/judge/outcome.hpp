@@ -29,6 +29,7 @@ struct Outcome {
   /// Where the wrong elements lie, for a wrong result. Its first line says what is drawn. In the others,
   /// each character is a block of the output, `x` if it holds a wrong element and `.` if not.
   std::string map = {};
+  bool gross = false;       ///< Some wrong element is far outside its bound.
   std::string output = {};  ///< The end of what a failing kernel printed.
 };
 

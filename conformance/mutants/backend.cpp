@@ -6,12 +6,10 @@ namespace stridecheck::mutants {
 namespace {
 
 Mutant mutant_named(std::string_view name) {
-  std::string names;
   for (const Mutant& mutant : all_mutants()) {
     if (mutant.name == name) return mutant;
-    names += fmt::format(" {}", mutant.name);
   }
-  refuse("no mutant '{}'; give one after a colon:{}", name, names);
+  refuse("no mutant '{}'; give one of conformance/mutants/ after a colon", name);
 }
 
 class MutantBackend : public HostBackend {

@@ -8,8 +8,6 @@ namespace {
 
 using conformance::FaultClass;
 
-bool is_dense(const View& view) { return view.strides == row_major_strides(view.shape); }
-
 bool all_dense(const Tampered& t) { return is_dense(t.call.out) && std::ranges::all_of(t.in, is_dense); }
 
 bool is_padded(const View& view) {

@@ -22,6 +22,8 @@ class Tampered {
   Call call;
 };
 
+inline bool is_dense(const View& view) { return view.strides == row_major_strides(view.shape); }
+
 struct Mutant {
   std::string_view name;
   conformance::FaultClass fault;
@@ -31,6 +33,9 @@ struct Mutant {
 };
 
 std::span<const Mutant> layout_mutants();
+std::span<const Mutant> stride_mutants();
+std::span<const Mutant> index_mutants();
+std::span<const Mutant> sharing_mutants();
 std::span<const Mutant> accumulation_mutants();
 std::span<const Mutant> value_mutants();
 

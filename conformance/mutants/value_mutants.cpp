@@ -46,7 +46,30 @@ void sigmoid_overflows(Tampered& t) {
       t, [](float x) { return std::isinf(x) ? static_cast<float>(x > 0) : std::exp(x) / (1 + std::exp(x)); });
 }
 
+/// Its scalar tail clamps the argument, and so loses a NaN that the vector body keeps.
+void exp_drops_nan_in_tail(Tampered& t) {
+  const Index body = round_down(t.in[0].count(), 8);
+  Index position = 0;
+  compute(t, [&](float x) { return position++ >= body && std::isnan(x) ? 0 : std::exp(x); });
+}
+
+/// Adds half a step and truncates, which is wrong only at a tie.
+void cast_rounds_ties_up(Tampered& t) {
+  const View& x = t.in[0];
+  if (t.call.out.dtype != DType::bf16 || x.data == t.call.out.data) {
+    t.run();
+    return;
+  }
+  reference::for_each_index(x.shape, {}, [&](Index position, const Dims& index) {
+    const reference::Bits bits = reference::bits_at(x, index);
+    const bool is_nan = std::isnan(reference::float_at(x, index));
+    reference::store_bits(t.out_element(position), DType::bf16, is_nan ? 0x7FC0 : (bits + 0x8000) >> 16);
+  });
+}
+
 constexpr std::array table{
+    Mutant{"exp_drops_nan_in_tail", FaultClass::non_finite, OpId::exp, DType::f32, exp_drops_nan_in_tail},
+    Mutant{"cast_rounds_ties_up", FaultClass::range, OpId::cast, DType::f32, cast_rounds_ties_up},
     Mutant{"reciprocal_for_division", FaultClass::scalar, OpId::div_scalar, DType::f32,
            reciprocal_for_division},
     Mutant{"scalar_narrowed", FaultClass::scalar, OpId::mul_scalar, DType::f16, scalar_narrowed},

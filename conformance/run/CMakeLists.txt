@@ -4,7 +4,9 @@ stridecheck_library(run
   PRIVATE Threads::Threads)
 
 add_executable(worker heap_watch.cpp worker_main.cpp)
-target_compile_definitions(worker PRIVATE $<$<BOOL:${STRIDECHECK_SANITIZE}>:STRIDECHECK_SANITIZED>)
+if(STRIDECHECK_SANITIZE)
+  target_compile_definitions(worker PRIVATE STRIDECHECK_SANITIZED)
+endif()
 target_link_libraries(worker PRIVATE stridecheck::run)
 set_target_properties(worker PROPERTIES OUTPUT_NAME stridecheck-worker RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 add_dependencies(tools worker)

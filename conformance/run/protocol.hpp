@@ -37,6 +37,7 @@ struct Reply {
   Kind kind = Kind::outcome;
   Verdict verdict = Verdict::pass;
   bool informative = true;
+  bool gross = false;
   double bound_used = 0;
   std::size_t text_bytes = 0;
 

@@ -111,7 +111,10 @@ void answer_requests(const Backend& backend, const JudgeOptions& options) {
     pending.append(buffer.data(), static_cast<std::size_t>(count));
     if (!pending.ends_with('\n')) continue;
     const Outcome outcome = judge(backend, parse_case(std::exchange(pending, {})).steps, options);
-    send({.verdict = outcome.verdict, .informative = outcome.informative, .bound_used = outcome.bound_used},
+    send({.verdict = outcome.verdict,
+          .informative = outcome.informative,
+          .gross = outcome.gross,
+          .bound_used = outcome.bound_used},
          {outcome.detail, outcome.map});
   }
 }

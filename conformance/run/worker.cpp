@@ -134,8 +134,8 @@ Outcome Worker::receive_outcome(Process& process, const std::string& line) const
   const bool trusted = reply.verdict <= Verdict::wrong || (profile_.spec.is_python() && !profile_.on_device);
   if (reply.kind == Reply::Kind::signal || !trusted) process.stop(false);
   if (reply.kind == Reply::Kind::signal) return last_words(reply, line, profile_.on_device);
-  return {reply.verdict, std::move(message.fields.at(0)), reply.bound_used, reply.informative,
-          std::move(message.fields.at(1))};
+  return {reply.verdict,     std::move(message.fields.at(0)), reply.bound_used,
+          reply.informative, std::move(message.fields.at(1)), reply.gross};
 }
 
 Outcome Worker::judge(const std::string& line) {

@@ -12,10 +12,14 @@ stridecheck_test(mutants_test LABEL mutants
 
 stridecheck_test(judge_test LABEL unit
   SOURCES data_test.cpp device_test.cpp domain_test.cpp explain_test.cpp generator_test.cpp judge_test.cpp
-          threads_test.cpp worker_test.cpp
+          worker_test.cpp
   LINK stridecheck::explain
   NEEDS cpu_backend mutants_backend reference_backend unruly_backend worker
   PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+stridecheck_test(threads_test LABEL threads
+  SOURCES threads_test.cpp plain_openmp.cpp
+  LINK stridecheck::judge stridecheck::cpu)
 
 stridecheck_test(large_test LABEL large ON_REQUEST
   SOURCES large_test.cpp

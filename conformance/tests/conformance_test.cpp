@@ -28,8 +28,8 @@ class Conformance : public testing::Test {
 
   void TestBody() override {
     const auto seed = static_cast<std::uint64_t>(number_from_environment("STRIDECHECK_SEED").value_or(1));
-    const CaseSource source =
-        CaseSource::generated({{&op_}}, seed, number_from_environment("STRIDECHECK_COUNT"));
+    const CaseSource source = (subject_.backend == "cpu" ? CaseSource::generated : CaseSource::brief)(
+        {{&op_}}, seed, number_from_environment("STRIDECHECK_COUNT"));
     Index shown = 0;
     const auto report = [&](const Finding& finding) {
       if (!is_failure(finding.outcome.verdict, subject_.ours)) return;

@@ -15,11 +15,11 @@ std::vector<Generated> generated(OpId id, std::string_view conditions) {
   const Domain domain(op_of(id), conditions);
   const Generator generator(op_of(id), DType::f32, 1);
   std::vector<Generated> inside;
-  for (Index i = 0; i < generator.round_size(); ++i) {
+  for (Index i = 0; i < generator.brief_size(); ++i) {
     const Generated made = generator.at(i, &domain);
     if (made.left_out_by == nullptr) inside.push_back({parse_case(to_line(made.steps)).steps, made.fault});
   }
-  EXPECT_GT(std::ssize(inside), generator.round_size() / 3) << name_of(id) << ": " << conditions;
+  EXPECT_GT(std::ssize(inside), generator.brief_size() / 3) << name_of(id) << ": " << conditions;
   return inside;
 }
 

@@ -18,7 +18,7 @@ TEST_P(Honest, IsNeverWrong) {
     if (accumulates(op)) selection.ops.push_back(&op);
   }
   const Results results =
-      check(backend, CaseSource::generated(selection, seed, number_from_environment("STRIDECHECK_COUNT")));
+      check(backend, CaseSource::brief(selection, seed, number_from_environment("STRIDECHECK_COUNT")));
   for (const Finding& finding : results.findings()) {
     EXPECT_EQ(finding.outcome.verdict, Verdict::imprecise)
         << describe({backend.name(), 1}, finding.job.line, finding.outcome);

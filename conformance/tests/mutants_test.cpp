@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <set>
-
 #include "stridecheck/conformance/run/check.hpp"
 #include "support.hpp"
 
@@ -26,8 +24,8 @@ TEST_P(Planted, IsCaughtByItsOwnClassAndReplays) {
         first = finding;
       }
     };
-    const Results results = check(backend, CaseSource::generated({{&op_of(mutant.op)}, {mutant.dtype}}, seed),
-                                  {.found = remember});
+    const Results results =
+        check(backend, CaseSource::brief({{&op_of(mutant.op)}, {mutant.dtype}}, seed), {.found = remember});
     if (!first) FAIL() << "no case of its class caught it";
     EXPECT_GT(results.total().count(Verdict::pass), results.total().evidence() / 4)
         << "the fault is not narrow";
@@ -41,10 +39,13 @@ TEST_P(Planted, IsCaughtByItsOwnClassAndReplays) {
 INSTANTIATE_TEST_SUITE_P(Mutants, Planted, testing::ValuesIn(mutants::all_mutants()),
                          [](const auto& parameter) { return std::string(parameter.param.name); });
 
-TEST(Mutants, CoverEveryClassOfFault) {
-  std::set<FaultClass> covered{FaultClass::dense, FaultClass::random_layout};
-  for (const Mutant& mutant : mutants::all_mutants()) covered.insert(mutant.fault);
-  EXPECT_EQ(covered.size(), fault_class_names.size());
+TEST(Mutants, AreSeveralForEveryClassOfFault) {
+  const std::vector<Mutant> all = mutants::all_mutants();
+  EXPECT_GE(all.size(), 60);
+  // The first class and the last two are kinds of case, and not of fault.
+  for (std::size_t i = 1; i + 2 < fault_class_names.size(); ++i) {
+    EXPECT_GE(std::ranges::count(all, static_cast<FaultClass>(i), &Mutant::fault), 3) << fault_class_names[i];
+  }
 }
 
 }  // namespace

@@ -44,6 +44,25 @@ def _movement(reference: Reference, inputs: dict[str, Array], values: Array, siz
     return np.asarray(most)
 
 
+def _bends(reference: Reference, inputs: dict[str, Array], values: Array, size: float) -> bool:
+    """Whether the results jump within this distance, as attention's do where a half type ties two logits."""
+    random = np.random.RandomState(3)
+    for _ in range(4):
+        steps = {name: size * random.standard_normal(x.shape) for name, x in inputs.items()}
+        up, down = (
+            reference(
+                {
+                    name: np.asarray(x * (1 + sign * steps[name])) if x.dtype.kind == "f" else x
+                    for name, x in inputs.items()
+                }
+            )
+            for sign in (1, -1)
+        )
+        if np.abs(up + down - 2 * values).max() > np.abs(values).max() / 8:
+            return True
+    return False
+
+
 def _is_unstable(movement: Array, values: Array) -> Array:
     """Where a few roundings change a row beyond recognition, nothing can be asked of it."""
     axis = -1 if values.ndim else None
@@ -74,9 +93,8 @@ def _formula_error(reference: Reference, inputs: dict[str, Array]) -> Array:
     return np.asarray(most / UNIT_ROUNDOFF["f32"])
 
 
-def _uncancelled(reference: Reference, inputs: dict[str, Array]) -> Array:
+def _uncancelled(reference: Reference, inputs: dict[str, Array], largest: float) -> Array:
     """The results' size without the inputs' signs, which stands for that of terms that may cancel."""
-    largest = max(float(np.abs(x).max(initial=0)) for x in inputs.values())
     sizes = np.abs(reference(_with_floats(inputs, np.abs)))
     return np.where(np.isfinite(sizes), np.minimum(sizes, 4 * largest), 0)
 
@@ -91,16 +109,20 @@ def bounded_results(
     stored = max(UNIT_ROUNDOFF[dtype] for dtype in floats)
     computed = min(stored, UNIT_ROUNDOFF["f32"])
     movement = _movement(reference, inputs, values, NUDGE * computed)
-    coarse = _movement(reference, inputs, values, 2 * stored) if stored > computed else movement
     if out_dtype not in FLOATS:
         # A rounding to a whole number may fall either way.
-        return Bounded(values, movement, np.maximum(coarse, 1))
+        return Bounded(values, movement, np.maximum(_movement(reference, inputs, values, 2 * stored), 1))
 
     scale = movement / (NUDGE * computed) + np.abs(values) + _formula_error(reference, inputs)
-    floor = 8 * _uncancelled(reference, inputs)
+    largest = max(float(np.abs(x).max(initial=0)) for x in inputs.values())
+    floor = 8 * _uncancelled(reference, inputs, largest)
     terms = max(max(x.size / values.size, *x.shape, 1) for x in inputs.values())
     underflow = max(UNDERFLOW[dtype] for dtype in floats)
     tight = computed * ((8 + 4 * math.sqrt(terms)) * scale + floor) + underflow
     sound = tight + computed * (32 + terms) * scale + stored * (4 * scale + floor)
-    unstable = _is_unstable(np.maximum(movement, coarse), values)
+    # A formula may cancel where the reference's does not: x - log(exp(x)) for the log_softmax of one element.
+    sound = sound + 4 * largest * np.where(scale == 0, stored, computed)
+    unstable = _is_unstable(movement, values) | (
+        stored > computed and _bends(reference, inputs, values, 8 * stored)
+    )
     return Bounded(values, tight, np.where(unstable, np.nan, sound))

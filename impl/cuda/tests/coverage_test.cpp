@@ -25,7 +25,7 @@ class Survey {
       for (const DType dtype : all_dtypes) {
         if (!op.takes(dtype)) continue;
         const conformance::Generator generator(op, dtype, 1);
-        for (Index i = 0; i < generator.round_size(); ++i) plan(generator.at(i).steps, context);
+        for (Index i = 0; i < generator.brief_size(); ++i) plan(generator.at(i).steps, context);
       }
     }
   }

@@ -1,0 +1,282 @@
+// Hand-written fast paths are entered by several conditions at once: this order of axes, on channels-last
+// input, with whole tiles. So each form of an op is crossed with each kind of size and with the layouts
+// that models use, and random mixtures follow. The cases are small, because there are many.
+#include "stridecheck/conformance/generate/layouts.hpp"
+#include "stridecheck/conformance/generate/scenario.hpp"
+#include "stridecheck/conformance/generate/shapes.hpp"
+
+namespace stridecheck::conformance {
+namespace {
+
+constexpr int mixtures = 260;
+
+enum class Size : std::uint8_t {
+  tiny,
+  remainders,  ///< The last two axes each have a whole tile and a part of one.
+  whole,       ///< The last axis is whole vectors and tiles.
+  narrow,      ///< Two to four channels, or columns, beside a long axis.
+  one_long,    ///< Only in mixtures.
+};
+constexpr std::array sizes{Size::tiny, Size::remainders, Size::whole, Size::narrow};
+
+Dims shape_of(int rank, Size size, Random& random) {
+  Dims shape = size == Size::tiny && rank <= 3 ? shapes::small(rank, random) : Dims{2, 3, 4, 5, 2};
+  shape.truncate(rank);
+  random.shuffle(shape);
+  if (size == Size::remainders) {
+    for (int axis = 0; axis < rank; ++axis) {
+      shape[axis] = axis + 2 >= rank ? random.between(33, 45) | 1 : 2 + axis % 2;
+    }
+  } else if (size == Size::whole) {
+    shape.back() = random.pick<Index>({64, 64, 128});
+    if (rank == 2) shape[0] = random.between(9, 19);
+  } else if (size == Size::narrow) {
+    const int channels = rank <= 2 ? random.below(rank) : random.pick({1, rank - 1});
+    shape[channels] = random.pick<Index>({3, 3, 2, 4});
+    shape[channels == rank - 1 ? std::max(rank - 2, 0) : rank - 1] = random.between(16, 40);
+  } else if (size == Size::one_long) {
+    for (Index& extent : shape) extent = std::min<Index>(extent, rank > 3 ? 2 : 3);
+    shape[random.below(rank)] = random.between(513, 1100);
+  } else if (rank >= 4) {
+    shape[1] = random.pick<Index>({6, 6, 10, 12});
+  }
+  return shape;
+}
+
+/// Gives some axes of the inputs an extent of 1. `pattern` has a digit for each axis that can broadcast:
+/// 0 for neither input, then the first, the second, and both.
+Step broadcast(Step step, int pattern) {
+  const bool is_product = step.op->family() == Family::product;
+  const std::vector<Dimension> dimensions = dimensions_of(step);
+  for (auto dimension = dimensions.rbegin(); dimension != dimensions.rend(); ++dimension, pattern /= 4) {
+    // Of a product's sides, all operands must agree.
+    if (!dimension->name.empty() && pattern % 4 == 1) step = resized(step, *dimension, 1).value_or(step);
+    for (const Dimension::Use& use : dimension->uses) {
+      const bool chosen =
+          use.operand < std::min<std::size_t>(step.inputs.size(), 2) && (pattern % 4 >> use.operand & 1) != 0;
+      if (!chosen || !dimension->name.empty() || (is_product && step.op->id == OpId::linear)) continue;
+      Dims shape = step.inputs[use.operand].shape;
+      shape[use.axis] = 1;
+      change_shape(step.inputs[use.operand], shape);
+    }
+  }
+  return step;
+}
+
+bool can_broadcast(const Op& op) {
+  const bool has_inputs = !op.signature->inputs.empty();
+  return op.family() == Family::binary || op.family() == Family::product ||
+         (op.signature->broadcasts_to_out && has_inputs);
+}
+
+/// A bias of [C] is far more usual than one of [1,1,C].
+void drop_leading_ones(Step& step) {
+  if (step.op->family() == Family::product) return;
+  Operand& last = step.inputs.back();
+  while (!last.shape.empty() && last.shape[0] == 1) {
+    last.shape.erase(0);
+    last.strides.erase(0);
+  }
+}
+
+/// Joins the neighbouring axes that `joints` has a bit for.
+void join_axes(Step& step, int joints) {
+  Dims target;
+  for (const Index extent : step.inputs[0].shape) {
+    const bool joins = !target.empty() && (std::exchange(joints, joints / 2) & 1) != 0;
+    joins ? void(target.back() *= extent) : target.push_back(extent);
+  }
+  step.outputs[0] = dense_operand("out", step.dtype, target);
+}
+
+/// The ways to call an op on one rank that kernels tell apart.
+int count_forms(const Op& op, DType dtype, int rank) {
+  if (op.has(attribute::order)) return std::array{1, 1, 2, 6, 24, 120}[rank];
+  if (op.has(attribute::axes)) return (1 << rank) - 1;
+  if (op.family() == Family::reshape) return 1 << (rank - 1);
+  if (op.has(attribute::to) || op.has(attribute::inner)) return rank == 2 ? variant_count(op, dtype) : 1;
+  if (op.id == OpId::group_norm) return 4;
+  return op.has(attribute::axis) && op.family() != Family::binary ? rank : 1;
+}
+
+struct Broadcast {
+  int pattern;
+  bool lowers_rank;
+};
+
+Step draft_form(Studio& s, const Dims& shape, int form, std::optional<Broadcast> pattern) {
+  const Step plain = s.draft(shape, {.variant = form});
+  Step step = plain;
+  if (step.op->family() == Family::reshape) join_axes(step, form);
+  if (pattern) {
+    step = broadcast(step, pattern->pattern);
+    if (pattern->lowers_rank) drop_leading_ones(step);
+  }
+  return refitted(step).value_or(plain);
+}
+
+/// As the first input lies, so may its output.
+void add_forms(Scenarios& scenarios) {
+  for (int rank = 2; rank <= 4; ++rank) {
+    for (int form = 0; form < count_forms(scenarios.op, scenarios.dtype, rank); ++form) {
+      for (const Size size : sizes) {
+        for (const layouts::Change change : {layouts::Change{}, layouts::put_channels_last, layouts::pad}) {
+          if (change == layouts::pad && size != Size::whole) continue;
+          scenarios.add(FaultClass::combination, [=](Studio& s) {
+            Step step = draft_form(s, shape_of(rank, size, s.random), form, {});
+            if (change != nullptr) change(step.operand(0), s.random);
+            if (change != nullptr && s.random.one_in(2)) change(step.outputs[0], s.random);
+            return Case{step};
+          });
+        }
+      }
+    }
+  }
+}
+
+void add_broadcasts(Scenarios& scenarios) {
+  const auto add = [&](int rank, Size size, int pattern, layouts::Change change,
+                       std::optional<bool> lowers_rank = {}) {
+    scenarios.add(FaultClass::combination, [=](Studio& s) {
+      const Dims shape = shape_of(rank, size, s.random);
+      const Broadcast how{pattern, lowers_rank.value_or(s.random.one_in(2))};
+      Step step = draft_form(s, shape, s.random.below(100), how);
+      if (change != nullptr) change(step.operand(0), s.random);
+      if (change != nullptr && s.random.one_in(2)) change(step.outputs[0], s.random);
+      return Case{step};
+    });
+  };
+  if (scenarios.op.family() == Family::product) {
+    // Digits from the lowest: K, N, M, and then two axes of the batch.
+    for (const int sides : {0, 1 << 2, 1 << 4}) {
+      for (int batch = 0; batch < 16; ++batch) add(5, Size::tiny, sides + (batch << 6), nullptr);
+    }
+    return;
+  }
+  for (int pattern = 1; pattern < 16; ++pattern) {
+    for (const Size size : {Size::tiny, Size::remainders, Size::whole}) add(2, size, pattern, nullptr, false);
+    if (pattern >> 2 >= static_cast<int>(scenarios.inputs.size())) {
+      add(2, Size::remainders, pattern, nullptr, true);
+    }
+  }
+  // The second input keeps any set of four axes: a bias, a scale for each channel, a mask.
+  for (int kept = 0; kept < 15; ++kept) {
+    int pattern = 0;
+    for (int axis = 0; axis < 4; ++axis) {
+      pattern |= (kept >> axis & 1) == 0 ? static_cast<int>(scenarios.inputs.size()) << 2 * axis : 0;
+    }
+    for (const Size size : {Size::tiny, Size::whole}) add(4, size, pattern, nullptr);
+    for (const Size size : {Size::tiny, Size::narrow}) add(4, size, pattern, layouts::put_channels_last);
+  }
+}
+
+void vary_scalars(Step& step, Random& random) {
+  Attributes& attributes = step.attributes;
+  if (step.op->has(attribute::value)) attributes.value = random.pick({1, -1, 2, 16});
+  if (step.op->has(attribute::correction)) attributes.correction = random.pick({0, 2, 2});
+  if (!step.op->has(attribute::alpha)) return;
+  attributes.alpha = random.pick({1, 2, -1});
+  attributes.beta = random.pick({0, 1, 3, -2});
+}
+
+/// Every choice of which operands are transposed, with a whole tile and a part of one on every side.
+void add_transposed_tiles(Scenarios& scenarios) {
+  const std::vector<Slot> slots = scenarios.operands;
+  for (unsigned chosen = 1; chosen < std::min(1U << slots.size(), 16U); ++chosen) {
+    scenarios.add(FaultClass::combination, [=](Studio& s) {
+      Dims shape = shape_of(2, Size::remainders, s.random);
+      if (s.op.family() == Family::product) shape.push_back(s.random.between(33, 45) | 1);
+      Step step = s.draft_whole(shape);
+      for (std::size_t i = 0; i < slots.size(); ++i) {
+        if ((chosen >> i & 1U) != 0) layouts::swap_last_two(slots[i].in(step), s.random);
+      }
+      return Case{step};
+    });
+  }
+}
+
+Case mixture(Studio& s) {
+  const int rank = s.random.pick({1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5});
+  Dims shape = shape_of(rank, static_cast<Size>(s.random.below(sizes.size() + 1)), s.random);
+  if (s.random.one_in(4)) shape[s.random.below(rank)] = 1;
+  const int some = s.random.below(1024);
+  const Broadcast how{some & s.random.below(1024), s.random.one_in(2)};
+  const bool broadcasts = can_broadcast(s.op) && s.random.one_in(2);
+  Step step = draft_form(s, shape, s.random.below(720), broadcasts ? std::optional(how) : std::nullopt);
+  if (s.random.one_in(2)) vary_scalars(step, s.random);
+  for (int awkward = s.random.pick({0, 1, 1, 1, 2, 2, 3}); awkward > 0; --awkward) {
+    Operand& operand =
+        step.operand(static_cast<std::size_t>(s.random.below(static_cast<Index>(step.operand_count()))));
+    s.random.pick({layouts::transpose, layouts::swap_last_two, layouts::put_channels_last, layouts::pad,
+                   layouts::step, layouts::step, layouts::misalign, layouts::flip_any, layouts::repeat})(
+        operand, s.random);
+  }
+  if (s.op.custom == nullptr && s.random.one_in(8)) step.data = Data::special;
+  if (const std::optional<Step> valid = refitted(step)) return {*valid};
+  return {s.draft(shape)};
+}
+
+/// Each subset of the optional inputs, with each one that is there awkward, beside one row or several.
+void add_parameters(Scenarios& scenarios) {
+  for (const Slot slot : scenarios.inputs) {
+    if (slot.input == 0 || scenarios.op.signature->inputs.back().arity != Arity::optional) continue;
+    for (int turn = 0; turn < 8; ++turn) {
+      scenarios.add(FaultClass::combination, [=](Studio& s) {
+        const bool one_row = (turn & 1) != 0;
+        Step step = s.draft_whole({one_row ? 1 : 5, s.random.between(17, 24), s.random.pick<Index>({16, 21})},
+                                  {.variant = 0});
+        if (s.op.has(attribute::axis)) step = s.draft_whole(step.inputs[0].shape, {.variant = 1});
+        ((turn & 2) != 0 ? layouts::transpose : layouts::step)(slot.in(step), s.random);
+        const std::string_view kept = slot.in(step).name;
+        for (const InputSpec& spec : s.op.signature->inputs) {
+          if ((turn & 4) == 0 || spec.arity != Arity::optional || spec.name == kept) continue;
+          std::erase_if(step.inputs, [&](const Operand& input) { return input.name == spec.name; });
+        }
+        return Case{step};
+      });
+    }
+  }
+}
+
+/// Kernels are specialised for the widths of models, and split work once both sides are large.
+void add_larger_sizes(Scenarios& scenarios) {
+  for (Index power = 16; power <= 2048; power *= 2) {
+    for (const Index width : {4 * power, 3 * power, 5 * power}) {
+      scenarios.add(FaultClass::combination, [=](Studio& s) {
+        return Case{s.draft_whole({width <= 256 ? s.random.between(9, 19) | 1 : 2, width},
+                                  {.variant = s.op.has(attribute::inner) ? std::optional<int>{} : 1})};
+      });
+    }
+  }
+  for (int turn = 0; turn < 4; ++turn) {
+    scenarios.add(FaultClass::combination, [=](Studio& s) {
+      Dims shape{s.random.between(1025, 1100), s.random.between(33, 40)};
+      if (turn >= 2) std::ranges::reverse(shape);
+      return Case{s.draft(shape, {.variant = turn % 2})};
+    });
+  }
+  // More than 65,535 tiles of 32 along one side. It is costly, and has little to do with the dtype.
+  for (int axis = 0; axis < 2 && scenarios.dtype == DType::f32 && scenarios.op.family() != Family::product &&
+                     scenarios.op.custom == nullptr;
+       ++axis) {
+    scenarios.add(FaultClass::combination, [=](Studio& s) {
+      Dims shape{1, 1};
+      shape[axis] = 65'535 * 32 + s.random.between(1, 64);
+      return Case{s.draft(shape, {.variant = 1})};
+    });
+  }
+}
+
+}  // namespace
+
+void add_combination_scenarios(Scenarios& scenarios) {
+  add_forms(scenarios);
+  if (can_broadcast(scenarios.op)) add_broadcasts(scenarios);
+  add_transposed_tiles(scenarios);
+  add_parameters(scenarios);
+  add_larger_sizes(scenarios);
+  // A custom op's bound takes twenty runs of its reference.
+  scenarios.add(FaultClass::combination, mixture, scenarios.op.custom != nullptr ? mixtures / 4 : mixtures);
+}
+
+}  // namespace stridecheck::conformance
