@@ -25,6 +25,17 @@ install(DIRECTORY impl/cuda/sim/include/ DESTINATION include/stridecheck/emulato
 target_include_directories(stridecheck_plugin INTERFACE $<INSTALL_INTERFACE:include>)
 target_include_directories(stridecheck_emulator BEFORE INTERFACE $<INSTALL_INTERFACE:include/stridecheck/emulator>)
 
+# A wheel cannot carry the headers of fmt, which these need.
+if(NOT SKBUILD)
+  set_target_properties(stridecheck_tensor PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS stridecheck_tensor EXPORT stridecheckTargets LIBRARY DESTINATION lib)
+  install(FILES impl/tensor/dlpack.hpp impl/tensor/eigen.hpp impl/tensor/make.hpp impl/tensor/ops.hpp impl/tensor/tensor.hpp
+    DESTINATION include/stridecheck/impl/tensor)
+  install(FILES core/attributes.hpp core/dims.hpp core/dtype.hpp core/error.hpp core/inline_vector.hpp core/op_id.hpp
+                core/op_table.hpp core/shape_rules.hpp core/signature.hpp core/view.hpp
+    DESTINATION include/stridecheck/core)
+endif()
+
 # What a machine without our build's packages lacks. A wheel always has these, and scripts/gpu-run asks.
 set(STRIDECHECK_SELF_CONTAINED OFF)
 set(on_request COMPONENT dependencies EXCLUDE_FROM_ALL)

@@ -9,7 +9,7 @@ function(stridecheck_expose_folder target scope)
   get_filename_component(parent ${root}/stridecheck/${folder} DIRECTORY)
   file(MAKE_DIRECTORY ${parent})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/stridecheck/${folder} SYMBOLIC)
-  target_include_directories(${target} ${scope} ${root})
+  target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${root}>)
 endfunction()
 
 # A component: the static library stridecheck::<name>.

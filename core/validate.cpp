@@ -9,24 +9,6 @@
 namespace stridecheck {
 namespace {
 
-const char* layout_fault(const View& view) {
-  if (view.strides.size() != view.rank()) return "needs one stride for each axis";
-  if (const char* fault = shape_fault(view.shape)) return fault;
-  const Index most = max_size / view.element_bytes();
-  Index span = 1;
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    const Index stride = view.strides[axis];
-    Index distance = 0;
-    if (stride < -most || stride > most ||
-        __builtin_mul_overflow(std::abs(stride), std::max<Index>(view.shape[axis] - 1, 0), &distance) ||
-        distance > most - span) {
-      return "overflows: it spans more than 2^60 bytes";
-    }
-    span += distance;
-  }
-  return nullptr;
-}
-
 [[noreturn]] void refuse_layout(const Call& call, std::string_view name, const View& view,
                                 std::string_view fault) {
   refuse("{}: {} with shape {} and strides {} {}", call.op->name, name, to_string(view.shape),
@@ -142,6 +124,24 @@ const char* shape_fault(const Dims& shape) {
     if (__builtin_mul_overflow(count, std::max<Index>(extent, 1), &count) || count > max_size) {
       return "overflows: its extents multiply to more than 2^60";
     }
+  }
+  return nullptr;
+}
+
+const char* layout_fault(const View& view) {
+  if (view.strides.size() != view.rank()) return "needs one stride for each axis";
+  if (const char* fault = shape_fault(view.shape)) return fault;
+  const Index most = max_size / view.element_bytes();
+  Index span = 1;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const Index stride = view.strides[axis];
+    Index distance = 0;
+    if (stride < -most || stride > most ||
+        __builtin_mul_overflow(std::abs(stride), std::max<Index>(view.shape[axis] - 1, 0), &distance) ||
+        distance > most - span) {
+      return "overflows: it spans more than 2^60 bytes";
+    }
+    span += distance;
   }
   return nullptr;
 }

@@ -9,6 +9,9 @@ namespace stridecheck {
 /// What is wrong with a shape, or null. A shape that passes is safe to multiply out.
 const char* shape_fault(const Dims& shape);
 
+/// Likewise for a shape and its strides.
+const char* layout_fault(const View& view);
+
 /// Checks the inputs and attributes, and returns the shape of the result. Of `out` it reads the
 /// dtype alone, and that only where there is no input.
 Dims infer_shape(const Call& call);

@@ -22,3 +22,20 @@ enable_testing()
 stridecheck_add_plugin(relu SOURCES relu_plugin.c)
 stridecheck_add_plugin(softmax SOURCES softmax_plugin.cpp ARGS --strict)
 stridecheck_add_plugin(row_sum SOURCES row_sum_plugin.cu)
+
+# The Tensor library comes with `cmake --install`, and not with pip.
+if(TARGET stridecheck::tensor)
+  foreach(program IN ITEMS diffusion transformer)
+    add_executable(${program} ${program}.cpp)
+    target_link_libraries(${program} PRIVATE stridecheck::tensor)
+    add_test(NAME ${program} COMMAND ${program})
+  endforeach()
+  add_test(NAME diffusion_emulated COMMAND diffusion cuda-sim)
+
+  find_package(Python COMPONENTS Interpreter)
+  if(Python_FOUND)
+    add_test(NAME transformer_beside_pytorch
+      COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/transformer_timing.py $<TARGET_FILE:transformer> 1)
+    set_tests_properties(transformer_beside_pytorch PROPERTIES SKIP_REGULAR_EXPRESSION "No module named 'torch'")
+  endif()
+endif()

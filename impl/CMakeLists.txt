@@ -1,6 +1,7 @@
 add_subdirectory(plan)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
+add_subdirectory(tensor)
 if(STRIDECHECK_PEERS)
   add_subdirectory(peers)
 endif()

@@ -43,6 +43,13 @@ bool only_moves_off_guard(const Remedy& remedy, const Outcome& outcome) {
   return remedy.text.ends_with("has no offset") && outcome.detail.starts_with("read or wrote byte");
 }
 
+/// A gross error must not be traded for one that only just misses its bound, or that rounding could explain.
+bool is_as_telling(const Outcome& outcome, const Outcome& like) {
+  const auto is_excused = [](const Outcome& of) { return of.detail.find(excuse_ending) != std::string::npos; };
+  return outcome.verdict != Verdict::wrong ||
+         ((outcome.gross || !like.gross) && (is_excused(like) || !is_excused(outcome)));
+}
+
 /// For one op and dtype.
 class Explainer {
  public:
@@ -156,10 +163,8 @@ class Explainer {
     }
     const auto fails = [&](const Case& candidate) {
       if (effort_left_ <= 0) return false;
-      // A gross error must not be traded for one that only just misses its bound.
       const Outcome outcome = attempt(candidate, process);
-      return manner_of(outcome) == manner_of(like) &&
-             (outcome.gross || !like.gross || outcome.verdict != Verdict::wrong);
+      return manner_of(outcome) == manner_of(like) && is_as_telling(outcome, like);
     };
     Case small = shrink(steps, fails, {drops_calls, like.verdict == Verdict::memory});
     worker_.set_timeout(options_.worker.timeout_seconds);

@@ -44,6 +44,9 @@ void add_for_attributes(std::vector<Remedy>& all, const Op& op) {
                      std::iota(step.attributes.order.begin(), step.attributes.order.end(), 0);
                    }});
   }
+  if (op.family() == Family::reshape) {
+    all.push_back({"with no -1 in the shape", [](Step& step) { step.attributes.shape = step.outputs[0].shape; }});
+  }
   if (op.family() == Family::cat) {
     all.push_back({"with two inputs",
                    [](Step& step) { step.inputs.resize(std::min<std::size_t>(step.inputs.size(), 2)); },
@@ -106,7 +109,9 @@ std::vector<Remedy> remedies_for(const Case& steps) {
   add_for_size(all, "when no extent is above 4",
                [](Index extent, bool) { return std::min<Index>(extent, 4); });
 
-  const std::string line = to_line(steps);
+  // Were refitting alone to change the case, each remedy would get the credit for that.
+  const std::optional<Case> unchanged = remedied(steps, {"", [](Step&) {}});
+  const std::string line = to_line(unchanged.value_or(steps));
   std::erase_if(all, [&](const Remedy& remedy) {
     const std::optional<Case> changed = remedied(steps, remedy);
     return !changed || to_line(*changed) == line;

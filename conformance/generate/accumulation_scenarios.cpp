@@ -42,6 +42,15 @@ void add_accumulators(Scenarios& scenarios) {
   const bool reduces = scenarios.op.family() == Family::reduction;
   add_rows(scenarios, FaultClass::accumulator, Data::constant, reduces ? 8 : 2, reduces ? 50'000 : 30'000,
            reduces ? 60'000 : 40'000);
+  // More than f16 can count, with no one axis that long.
+  if (reduces) {
+    scenarios.add(FaultClass::accumulator, [](Studio& s) {
+      Step step = s.draft({s.random.between(257, 270), s.random.between(257, 270)});
+      step.attributes.axes.reset();
+      step.data = Data::positive;
+      return Case{refitted(step).value_or(step)};
+    });
+  }
   // Short rows with full mantissas show narrowed inputs.
   add_rows(scenarios, FaultClass::accumulator, Data::normal, 40, 2, 4);
 }
@@ -138,6 +147,16 @@ void add_attributes(Scenarios& scenarios) {
 }
 
 void add_products(Scenarios& scenarios) {
+  // A long K is split, and one row is a token being decoded. Each has an epilogue of its own.
+  for (int turn = 0; turn < 8; ++turn) {
+    scenarios.add(FaultClass::combination, [=](Studio& s) {
+      const Index depth = (turn & 4) != 0 ? 64 * s.random.between(9, 17) : s.random.between(513, 1100) | 1;
+      Step step = s.draft_whole({(turn & 1) != 0 ? 1 : 5, s.random.between(9, 19) | 1, depth}, {.variant = 0});
+      if ((turn & 2) != 0) layouts::swap_last_two(step.inputs[1], s.random);
+      if (s.op.has(attribute::alpha)) step.attributes.beta = 3;
+      return Case{step};
+    });
+  }
   // Past one block on every side; then few rows, and few columns, against a large matrix.
   for (const Dims& sides : {Dims{131, 277, 301}, Dims{1, 263, 531}, Dims{7, 263, 531}}) {
     for (int variant = 0; variant < (sides[0] < 8 ? 3 : 1); ++variant) {

@@ -183,15 +183,18 @@ void vary_scalars(Step& step, Random& random) {
 void add_transposed_tiles(Scenarios& scenarios) {
   const std::vector<Slot> slots = scenarios.operands;
   for (unsigned chosen = 1; chosen < std::min(1U << slots.size(), 16U); ++chosen) {
-    scenarios.add(FaultClass::combination, [=](Studio& s) {
-      Dims shape = shape_of(2, Size::remainders, s.random);
-      if (s.op.family() == Family::product) shape.push_back(s.random.between(33, 45) | 1);
-      Step step = s.draft_whole(shape);
-      for (std::size_t i = 0; i < slots.size(); ++i) {
-        if ((chosen >> i & 1U) != 0) layouts::swap_last_two(slots[i].in(step), s.random);
-      }
-      return Case{step};
-    });
+    for (const bool square : {false, true}) {
+      scenarios.add(FaultClass::combination, [=](Studio& s) {
+        Dims shape = shape_of(2, Size::remainders, s.random);
+        if (s.op.family() == Family::product) shape.push_back(s.random.between(33, 45) | 1);
+        if (square) shape = Dims::filled(shape.size(), shape[0]);
+        Step step = s.draft_whole(shape);
+        for (std::size_t i = 0; i < slots.size(); ++i) {
+          if ((chosen >> i & 1U) != 0) layouts::swap_last_two(slots[i].in(step), s.random);
+        }
+        return Case{step};
+      });
+    }
   }
 }
 
@@ -204,6 +207,10 @@ Case mixture(Studio& s) {
   const bool broadcasts = can_broadcast(s.op) && s.random.one_in(2);
   Step step = draft_form(s, shape, s.random.below(720), broadcasts ? std::optional(how) : std::nullopt);
   if (s.random.one_in(2)) vary_scalars(step, s.random);
+  // A model keeps all its tensors in one format.
+  if (s.random.one_in(8)) {
+    for (std::size_t i = 0; i < step.operand_count(); ++i) layouts::put_channels_last(step.operand(i), s.random);
+  }
   for (int awkward = s.random.pick({0, 1, 1, 1, 2, 2, 3}); awkward > 0; --awkward) {
     Operand& operand =
         step.operand(static_cast<std::size_t>(s.random.below(static_cast<Index>(step.operand_count()))));

@@ -116,18 +116,22 @@ class Linker {
   std::vector<Dimension> all_;
 };
 
-/// A reshape's target must keep the volume. It keeps as much else as it can.
+/// A reshape's target must keep the volume. It keeps as much else as it can, an extent of -1 included.
 void refit_target(Step& step) {
   Dims& target = step.attributes.shape;
+  const int inferred = static_cast<int>(std::ranges::find(target, -1) - target.begin());
   Index left = volume(step.inputs[0].shape);
+  const bool infers = inferred < target.size() && left > 0;
   target = step.outputs[0].shape;
-  if (volume(target) == left) return;
-  if (target.empty()) target.push_back(1);
-  for (int axis = target.size() - 1; axis > 0; --axis) {
-    target[axis] = std::max<Index>(std::gcd(left, target[axis]), 1);
-    left /= target[axis];
+  if (volume(target) != left) {
+    if (target.empty()) target.push_back(1);
+    for (int axis = target.size() - 1; axis > 0; --axis) {
+      target[axis] = std::max<Index>(std::gcd(left, target[axis]), 1);
+      left /= target[axis];
+    }
+    target[0] = left;
   }
-  target[0] = left;
+  if (infers && !target.empty()) target[std::min(inferred, target.size() - 1)] = -1;
 }
 
 /// Drops one axis from a list of axes, and renumbers the others.

@@ -15,6 +15,7 @@ Case in_place(Studio& s, Slot slot, const Dims& shape, layouts::Change change) {
   Operand& out = step.outputs.front();
   if (change != nullptr) change(out, s.random);
   if (input.shape == out.shape) input.strides = out.strides;
+  if (input.shape == out.shape) input.offset = out.offset;
   share(input, out);
   return {step};
 }
@@ -26,7 +27,17 @@ void add_aliasing(Scenarios& scenarios) {
   for (const Slot slot : scenarios.inputs) {
     add([=](Studio& s) { return in_place(s, slot, shapes::blocky(s.random), nullptr); });
     // A last vector that overlaps its neighbour is applied twice.
-    add([=](Studio& s) { return in_place(s, slot, {s.random.between(33, 200) | 1}, nullptr); });
+    for (const layouts::Change change : {layouts::Change{}, layouts::misalign}) {
+      add([=](Studio& s) { return in_place(s, slot, {s.random.between(129, 300) | 1}, change); });
+    }
+    // With a single number as the other operand, a kernel may swap the two.
+    if (is_elementwise(scenarios.op) && scenarios.inputs.size() == 2) {
+      add([=](Studio& s) {
+        Case steps = in_place(s, slot, shapes::ordinary(s.random), nullptr);
+        change_shape(Slot{1 - slot.input}.in(steps[0]), {});
+        return steps;
+      });
+    }
     add([=](Studio& s) { return in_place(s, slot, shapes::ordinary(s.random), layouts::transpose); });
     add([=](Studio& s) { return in_place(s, slot, shapes::ordinary(s.random), layouts::step); });
     for (const layouts::Change change : {layouts::misalign, layouts::transpose, layouts::flip_any}) {

@@ -36,6 +36,8 @@ void add_tails(Scenarios& scenarios) {
   for (const bool transposed : {false, true}) {
     scenarios.add(FaultClass::tail, [=, slots = scenarios.operands](Studio& s) {
       Dims shape{s.random.between(258, 300) | 1, s.random.between(130, 200) | 1};
+      // Enough to be split among threads.
+      if (transposed && s.op.family() != Family::product && s.op.custom == nullptr) shape = {2 * shape[0] + 1, shape[1] + 128};
       if (!transposed) shape = {3, shape[0] / 3 | 1, shape[1]};
       s.random.shuffle(shape);
       Step step = s.draft_whole(shape);

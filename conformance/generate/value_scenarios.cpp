@@ -28,11 +28,13 @@ std::vector<Scalar> awkward_scalars(const Op& op, DType dtype) {
 void add_scalars(Scenarios& scenarios) {
   if (!scenarios.op.has(attribute::value)) return;
   for (const Scalar value : awkward_scalars(scenarios.op, scenarios.dtype)) {
-    for (const Data data : {Data::range, Data::special}) {
+    for (const Data data : {Data::range, Data::special, Data::normal}) {
       scenarios.add(FaultClass::scalar, [=](Studio& s) {
         Step step = s.draft(shapes::medium(s.random));
         step.attributes.value = value;
         step.data = data;
+        // The strided path converts the scalar by itself.
+        if (data == Data::normal) layouts::step(step.operand(0), s.random);
         return Case{step};
       });
     }
@@ -41,6 +43,15 @@ void add_scalars(Scenarios& scenarios) {
 
 void add_pattern(Scenarios& scenarios, FaultClass fault, Data data) {
   const int variants = variant_count(scenarios.op, scenarios.dtype);
+  // A tiled path converts and compares by itself.
+  for (int variant = 0; variant < variants; ++variant) {
+    scenarios.add(fault, [=](Studio& s) {
+      Step step = s.draft({s.random.between(33, 45), s.random.between(33, 45)}, {.variant = variant});
+      step.data = data;
+      layouts::transpose(step.operand(0), s.random);
+      return Case{step};
+    });
+  }
   for (int turn = 0; turn < std::max(variants, 3); ++turn) {
     scenarios.add(fault, [=](Studio& s) {
       const Dims shape = turn == 1 && variants == 1 ? shapes::small(2, s.random) : shapes::medium(s.random);

@@ -192,7 +192,7 @@ std::string excuse(const Call& call, Result result, reference::Rules rules, int 
     }
     const Findings relaxed = examine(call, {&result, 1}, {rules.flags | relaxation.flag}, threads).front();
     if (relaxed.wrong.count == 0 && (!relaxed.unbounded || !accumulates(*call.op))) {
-      return fmt::format("\ndeclaring {} would explain it", relaxation.name);
+      return fmt::format("\ndeclaring {} {}", relaxation.name, excuse_ending);
     }
   }
   return "";

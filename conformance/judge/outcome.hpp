@@ -19,6 +19,7 @@ constexpr bool is_failure(Verdict verdict, bool strict) {
   return verdict >= Verdict::wrong || (strict && verdict == Verdict::imprecise);
 }
 
+inline constexpr std::string_view excuse_ending = "would explain it";
 inline constexpr std::string_view lacks_op = "it lacks this op or dtype";
 
 struct Outcome {

@@ -27,12 +27,21 @@ def test_the_examples_build_against_a_moved_cmake_install(tmp_path):
     prefix = (tmp_path / "first place").rename(tmp_path / "second place")
     shutil.copytree(SOURCE / "examples", tmp_path / "examples")
     run(
-        "cmake", "-G", "Ninja", "-S", "examples", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path
+        "cmake",
+        "-G",
+        "Ninja",
+        "-S",
+        "examples",
+        "-B",
+        "build",
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        f"-DPython_EXECUTABLE={sys.executable}",
+        cwd=tmp_path,
     )
     run("cmake", "--build", "build", cwd=tmp_path)
     output = run("ctest", "--test-dir", "build", "--output-on-failure", cwd=tmp_path)
     passed = {line.split()[3] for line in output.splitlines() if " Passed " in line}
-    assert passed >= {"relu", "softmax", "row_sum_emulated"}
+    assert passed >= {"relu", "softmax", "row_sum_emulated", "transformer", "diffusion", "diffusion_emulated"}
     if not Path("/dev/nvidiactl").exists():
         assert "row_sum" not in passed
     with_python = {**CLEAN, "STRIDECHECK_PYTHON": sys.executable}

@@ -1,0 +1,55 @@
+"""The adapters call their libraries rightly, and the default run finds the faults that those really have."""
+
+import json
+
+import numpy as np
+import pytest
+
+NO_TORCH = "PyTorch is not installed; scripts/install-torch does that"
+SAMPLE = [
+    "add f32 a=[3,5]:[1,3] b=[5]+1",
+    "sub_div f64 out=[3,5]:[8,1] a=[3,5] b=[3,5]:[1,3]",
+    "mul_scalar i32 x=[7]:[2] value=3",
+    "silu f32 x=[4,9]:[1,4]",
+    "cast f32 x=[4,9]:[1,4] to=f16",
+    "permute i16 x=[2,3,4] order=2,0,1",
+    "tile f32 x=[2,3] repeats=2,3",
+    "cat f32 xs=[2,3] xs=[2,5]:[1,2] axis=1",
+    "var f32 x=[5,6,7] axes=0,2",
+    "softmax f32 x=[5,6] axis=0",
+    "layer_norm f32 x=[5,6] weight=[6] bias=[6]",
+    "rms_norm f32 x=[5,6] weight=[6]",
+    "group_norm f32 x=[2,6,5] weight=[6] bias=[6] groups=3",
+    "matmul f32 a=[2,3,4] b=[4,5]:[1,4]",
+    "linear f64 x=[3,4] weight=[5,4] bias=[5]",
+]
+
+
+@pytest.mark.parametrize("peer", ["numpy", "torch"])
+def test_a_peer_passes_ordinary_cases(stridecheck, cases, peer):
+    pytest.importorskip(peer, reason=NO_TORCH)
+    output = stridecheck("check", "--backend", peer, "--cases", cases(*SAMPLE), "--jobs", "1")
+    assert f"{len(SAMPLE)} pass, 0 unsupported" in output
+
+
+def causes(stridecheck, tmp_path, *arguments):
+    stridecheck("check", "--dtype", "f32", "--json", "found.json", *arguments, status=1)
+    (backend,) = json.loads((tmp_path / "found.json").read_text())["backends"]
+    return backend["causes"]
+
+
+def test_the_cancelling_group_norm_of_pytorch_is_found(stridecheck, tmp_path):
+    torch = pytest.importorskip("torch", reason=NO_TORCH)
+    torch.manual_seed(0)
+    x = (1e4 + torch.randn(2, 8, 32, 32)).contiguous(memory_format=torch.channels_last)
+    if abs(torch.nn.functional.group_norm(x, 2).std() - 1) < 0.1:
+        pytest.skip(f"PyTorch {torch.__version__} does not have the fault")
+    found = causes(stridecheck, tmp_path, "--backend", "torch", "--op", "group_norm")
+    assert any("data=offset" in cause["line"] and "when x is dense" in cause["passes"] for cause in found)
+
+
+def test_the_sequential_std_of_numpy_is_found_by_a_strict_run(stridecheck, tmp_path):
+    if np.tile(np.float32([100, -100]), (1_000_000, 1)).std(axis=0).max() < 0.1:
+        pytest.skip(f"NumPy {np.__version__} does not have the fault")
+    found = causes(stridecheck, tmp_path, "--backend", "numpy", "--op", "std", "--strict")
+    assert any("data=constant" in cause["line"] and cause["verdict"] == "imprecise" for cause in found)
