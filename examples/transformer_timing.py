@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 
 import torch
 from torch.nn import functional
@@ -72,7 +73,7 @@ def main(program: str, rounds: str = "15") -> None:
             block(x, parameters, fused_attention)
             return time.perf_counter() - start
 
-        timers = {
+        timers: dict[str, Callable[[], float]] = {
             "Tensor": time_ours,
             "PyTorch": lambda: time_theirs(False),
             "PyTorch, fused attention": lambda: time_theirs(True),

@@ -15,7 +15,7 @@ import triton.language as tl  # noqa: E402
 import stridecheck  # noqa: E402
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def softmax_rows(
     x: tl.tensor, out: tl.tensor, columns: int, x_stride: int, out_stride: int, width: tl.constexpr
 ) -> None:

@@ -51,11 +51,11 @@ install_python() (
   touch "$stamp"
 )
 
-# Arguments: a preset, then a target.
+# Arguments: a preset, then targets.
 build() {
-  say "Building $2 in build/$1"
+  say "Building ${*:2} in build/$1"
   cmake -S "$root" --preset "$1" --log-level=WARNING >/dev/null
-  cmake --build "$root/build/$1" --target "$2" --parallel "$(nproc)"
+  cmake --build "$root/build/$1" --target "${@:2}" --parallel "$(nproc)"
 }
 
 set_up_and_build() {

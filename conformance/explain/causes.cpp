@@ -45,7 +45,9 @@ bool only_moves_off_guard(const Remedy& remedy, const Outcome& outcome) {
 
 /// A gross error must not be traded for one that only just misses its bound, or that rounding could explain.
 bool is_as_telling(const Outcome& outcome, const Outcome& like) {
-  const auto is_excused = [](const Outcome& of) { return of.detail.find(excuse_ending) != std::string::npos; };
+  const auto is_excused = [](const Outcome& of) {
+    return of.detail.find(excuse_ending) != std::string::npos;
+  };
   return outcome.verdict != Verdict::wrong ||
          ((outcome.gross || !like.gross) && (is_excused(like) || !is_excused(outcome)));
 }

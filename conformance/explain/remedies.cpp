@@ -45,7 +45,8 @@ void add_for_attributes(std::vector<Remedy>& all, const Op& op) {
                    }});
   }
   if (op.family() == Family::reshape) {
-    all.push_back({"with no -1 in the shape", [](Step& step) { step.attributes.shape = step.outputs[0].shape; }});
+    all.push_back(
+        {"with no -1 in the shape", [](Step& step) { step.attributes.shape = step.outputs[0].shape; }});
   }
   if (op.family() == Family::cat) {
     all.push_back({"with two inputs",

@@ -151,7 +151,8 @@ void add_products(Scenarios& scenarios) {
   for (int turn = 0; turn < 8; ++turn) {
     scenarios.add(FaultClass::combination, [=](Studio& s) {
       const Index depth = (turn & 4) != 0 ? 64 * s.random.between(9, 17) : s.random.between(513, 1100) | 1;
-      Step step = s.draft_whole({(turn & 1) != 0 ? 1 : 5, s.random.between(9, 19) | 1, depth}, {.variant = 0});
+      Step step =
+          s.draft_whole({(turn & 1) != 0 ? 1 : 5, s.random.between(9, 19) | 1, depth}, {.variant = 0});
       if ((turn & 2) != 0) layouts::swap_last_two(step.inputs[1], s.random);
       if (s.op.has(attribute::alpha)) step.attributes.beta = 3;
       return Case{step};

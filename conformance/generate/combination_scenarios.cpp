@@ -209,7 +209,9 @@ Case mixture(Studio& s) {
   if (s.random.one_in(2)) vary_scalars(step, s.random);
   // A model keeps all its tensors in one format.
   if (s.random.one_in(8)) {
-    for (std::size_t i = 0; i < step.operand_count(); ++i) layouts::put_channels_last(step.operand(i), s.random);
+    for (std::size_t i = 0; i < step.operand_count(); ++i) {
+      layouts::put_channels_last(step.operand(i), s.random);
+    }
   }
   for (int awkward = s.random.pick({0, 1, 1, 1, 2, 2, 3}); awkward > 0; --awkward) {
     Operand& operand =

@@ -119,7 +119,9 @@ void end_at_guard(Operand& operand, Random& /*random*/) {
 
 void slide(Operand& operand, Random& random) {
   const Dims axes = long_axes(operand);
-  if (axes.size() > 1) stride_of(operand, axes[random.below(axes.size() - 1)]) = random.between(1, 2);
+  if (axes.size() < 2) return;
+  const Index hop = random.between(1, std::min<Index>(extent_of(operand, axes.back()) - 1, 2));
+  stride_of(operand, axes[random.below(axes.size() - 1)]) = hop;
 }
 
 void scramble(Operand& operand, Random& random) {

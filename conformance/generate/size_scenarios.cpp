@@ -37,7 +37,9 @@ void add_tails(Scenarios& scenarios) {
     scenarios.add(FaultClass::tail, [=, slots = scenarios.operands](Studio& s) {
       Dims shape{s.random.between(258, 300) | 1, s.random.between(130, 200) | 1};
       // Enough to be split among threads.
-      if (transposed && s.op.family() != Family::product && s.op.custom == nullptr) shape = {2 * shape[0] + 1, shape[1] + 128};
+      if (transposed && s.op.family() != Family::product && s.op.custom == nullptr) {
+        shape = {2 * shape[0] + 1, shape[1] + 128};
+      }
       if (!transposed) shape = {3, shape[0] / 3 | 1, shape[1]};
       s.random.shuffle(shape);
       Step step = s.draft_whole(shape);
@@ -90,7 +92,9 @@ void add_caps(Scenarios& scenarios) {
     scenarios.add(FaultClass::caps, [=](Studio& s) {
       Dims shape = axis == 1 ? Dims{1, 1} : Dims{1, 2};
       shape.insert(axis, 65'536 + s.random.between(1, 40));
-      Step step = s.draft(shape);
+      // Long rows have scenarios of their own, so here the long axis counts rows.
+      const bool counts_rows = axis < 2 && accumulates(s.op) && s.op.family() != Family::product;
+      Step step = s.draft(shape, {.along = counts_rows ? std::optional(2) : std::nullopt});
       // A gap keeps the long axis from being merged away.
       layouts::pad(
           step.operand(static_cast<std::size_t>(s.random.below(static_cast<Index>(step.operand_count())))),

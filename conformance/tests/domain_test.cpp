@@ -72,7 +72,8 @@ TEST(Domain, ServesEveryOp) {
 TEST(Domain, CountsNoDenseCaseAsAnAwkwardOne) {
   for (const Generated& made : generated(OpId::neg, "dense, distinct")) {
     EXPECT_THAT(made.fault, testing::Not(testing::AnyOf(FaultClass::input_strides, FaultClass::zero_stride,
-                                                        FaultClass::aliasing)));
+                                                        FaultClass::aliasing)))
+        << to_line(made.steps);
   }
 }
 

@@ -14,7 +14,7 @@ bool applies(FaultClass fault, const Op& op, DType dtype) {
   switch (fault) {
     case FaultClass::scalar:
       return op.has(attribute::value) || op.has(attribute::alpha) || op.has(attribute::eps) ||
-             op.has(attribute::correction);
+             op.has(attribute::correction) || (is_elementwise(op) && op.signature->inputs.size() == 2);
     case FaultClass::cancellation: return op.has(attribute::eps) || op.has(attribute::correction);
     case FaultClass::accumulator: return accumulates(op);
     case FaultClass::non_finite: return is_float(dtype) && op.id != OpId::fill;

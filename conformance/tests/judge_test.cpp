@@ -100,8 +100,8 @@ TEST(Judge, AsksForPartialOverlapAndTrapsOnlyWhenDeclared) {
 }
 
 TEST(Judge, DoesNotCountACaseThatZerosWouldPass) {
-  EXPECT_FALSE(outcome("cast i64 x=[1] to=i8 data=bits", reference::run).informative);
-  EXPECT_TRUE(outcome("cast i64 x=[1] to=i8 data=ramp", reference::run).informative);
+  EXPECT_FALSE(outcome("cast f32 x=[1] to=i8 data=offset", reference::run).informative);
+  EXPECT_TRUE(outcome("cast f32 x=[1] to=i8 data=ramp", reference::run).informative);
 }
 
 TEST(Judge, SaysWhichCallOfASequenceFailed) {

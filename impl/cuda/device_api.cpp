@@ -80,6 +80,7 @@ const ScDeviceApi& device_api() {
               check(cudaStreamSynchronize(as_stream(stream)), "on the device");
               // A plugin on the emulator shares our runtime, and may have left a failed launch unchecked.
               check(cudaGetLastError(), "an unchecked error");
+              platform::require_all_work_done();
             });
           },
       .allocate_sparse = [](void*, std::size_t bytes, const ScRange* used,

@@ -25,4 +25,7 @@ void release(void* memory);
 
 void stall(cudaStream_t stream);
 
+/// Throws, as unsupported, if work has been dropped since the last call. Only the emulator drops any.
+void require_all_work_done();
+
 }  // namespace stridecheck::cuda::platform

@@ -18,6 +18,7 @@ from ctypes import (
     c_void_p,
 )
 from enum import IntEnum
+from typing import Any
 
 ABI_VERSION = 2
 HOST, CUDA = 1, 2
@@ -168,6 +169,6 @@ Oracle = CFUNCTYPE(
 
 def set_functions(structure: Structure, **functions: object) -> None:
     """The structure keeps the callbacks alive."""
-    types = {field[0]: field[1] for field in structure._fields_}
+    types: dict[str, Any] = {field[0]: field[1] for field in structure._fields_}
     for name, function in functions.items():
-        setattr(structure, name, types[name](function))  # type: ignore[call-arg]
+        setattr(structure, name, types[name](function))

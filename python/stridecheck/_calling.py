@@ -100,9 +100,8 @@ def call(
     signature = _native.signature_of(op)
     inputs = _inputs(signature, arguments)
     if out is None and (signature.reads_out or not inputs or arguments.get("beta")):
-        raise ValueError(
-            f"{op}: operand {next(iter(signature.inputs)) if signature.inputs and not inputs else 'out'} is missing"
-        )
+        missing = next(iter(signature.inputs)) if signature.inputs and not inputs else "out"
+        raise ValueError(f"{op}: operand {missing} is missing")
     if isinstance(out, np.ndarray) and not out.flags.writeable:
         raise ValueError(f"{op}: out is read-only")
     named = [(name, _layout(op, name, array)) for name, array in inputs + [("out", out)] * (out is not None)]

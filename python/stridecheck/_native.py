@@ -29,7 +29,8 @@ def root() -> Path:
         if (place / "lib/libstridecheck.so").exists():
             return place.resolve()
     raise ImportError(
-        f"stridecheck's library is not in {places[-1].resolve()}/lib; build it, or pip install stridecheck's folder"
+        f"stridecheck's library is not in {places[-1].resolve()}/lib; "
+        "build it, or pip install stridecheck's folder"
     )
 
 

@@ -19,7 +19,7 @@ UNDERFLOW = {"f16": 2.0**-22, "bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-
 TRIALS = 6
 """All of them understate an element's sensitivity thirty times with a chance of about 1e-9."""
 NUDGE = 32
-"""In roundings. As large as an honest kernel's errors, so that it meets the steps and ties that they would."""
+"""In roundings. As large as an honest kernel's errors, to meet the steps and ties that they would."""
 
 
 class Bounded(NamedTuple):

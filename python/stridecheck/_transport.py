@@ -110,7 +110,8 @@ def save(kernels: Kernels, path: Path) -> None:
             content = _pickled(kernels)
         except Exception as error:
             raise ValueError(
-                f"the function cannot be sent to a worker process ({error}); define it in a module that can be imported"
+                f"the function cannot be sent to a worker process ({error}); "
+                "define it in a module that can be imported"
             ) from error
     # Triton reads a kernel's source, and a notebook's cells are no files.
     cells = {name: entry for name, entry in linecache.cache.items() if len(entry) == 4 and entry[1] is None}

@@ -78,7 +78,7 @@ def test_a_result_of_the_wrong_form_fails(op, function, verdict, message):
 
 def test_a_stale_result_is_shown_with_its_predecessor():
     cache = {}
-    report = sc.check("neg", lambda x: cache.setdefault((x.shape, x.ctypes.data), -x), count=22)
+    report = sc.check("neg", lambda x: cache.setdefault((x.shape, x.ctypes.data), -x))
     assert report.failures[0].case.count("neg f32") == 2
     assert report.failures[0].passes == ("without the call before it",)
 

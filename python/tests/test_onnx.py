@@ -64,11 +64,11 @@ def constant_of_shape(shape, value):
 
 OPS = {
     **{
-        name: lambda a, b, op=name.lower(): reference(op, a=a, b=b)
+        name: lambda a, b, op=name: reference(op.lower(), a=a, b=b)
         for name in ("Add", "Sub", "Mul", "Div", "MatMul")
     },
     **{
-        name: lambda x, op=name.lower(): reference(op, x=x)
+        name: lambda x, op=name: reference(op.lower(), x=x)
         for name in ("Neg", "Relu", "Sqrt", "Exp", "Sigmoid")
     },
     "Gelu": lambda x, approximate=b"none": reference("gelu_tanh" if approximate == b"tanh" else "gelu", x=x),

@@ -45,11 +45,11 @@ def test_the_cancelling_group_norm_of_pytorch_is_found(stridecheck, tmp_path):
     if abs(torch.nn.functional.group_norm(x, 2).std() - 1) < 0.1:
         pytest.skip(f"PyTorch {torch.__version__} does not have the fault")
     found = causes(stridecheck, tmp_path, "--backend", "torch", "--op", "group_norm")
-    assert any("data=offset" in cause["line"] and "when x is dense" in cause["passes"] for cause in found)
+    assert any("data=offset" in cause["case"] and "when x is dense" in cause["passes"] for cause in found)
 
 
 def test_the_sequential_std_of_numpy_is_found_by_a_strict_run(stridecheck, tmp_path):
     if np.tile(np.float32([100, -100]), (1_000_000, 1)).std(axis=0).max() < 0.1:
         pytest.skip(f"NumPy {np.__version__} does not have the fault")
     found = causes(stridecheck, tmp_path, "--backend", "numpy", "--op", "std", "--strict")
-    assert any("data=constant" in cause["line"] and cause["verdict"] == "imprecise" for cause in found)
+    assert any("data=constant" in cause["case"] and cause["verdict"] == "imprecise" for cause in found)

@@ -33,7 +33,8 @@ def test_call_takes_tensors():
 
 @pytest.mark.parametrize("first", ["import torch", "stridecheck.call('neg', x=numpy.ones(1 << 20))"])
 def test_either_may_bring_openmp_first(first):
-    program = f"import numpy, stridecheck\n{first}\nimport torch\nx = torch.ones(1 << 20)\nassert torch.equal(stridecheck.call('neg', x=x), -x)"
+    program = f"import numpy, stridecheck\n{first}\nimport torch\n"
+    program += "x = torch.ones(1 << 20)\nassert torch.equal(stridecheck.call('neg', x=x), -x)"
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
@@ -74,9 +75,14 @@ def synchronize():
     if broken: raise RuntimeError("CUDA error: an illegal memory access was encountered")
 
 torch.cuda = types.SimpleNamespace(
-    is_available=lambda: True, Stream=lambda device: types.SimpleNamespace(synchronize=synchronize), Event=Event,
-    stream=lambda stream: contextlib.nullcontext(), get_device_name=lambda device: "no GPU", _sleep=lambda cycles: None,
-    empty_cache=lambda: None, get_device_properties=lambda device: types.SimpleNamespace(L2_cache_size=64))
+    is_available=lambda: True,
+    Stream=lambda device: types.SimpleNamespace(synchronize=synchronize),
+    Event=Event,
+    stream=lambda stream: contextlib.nullcontext(),
+    get_device_name=lambda device: "no GPU",
+    _sleep=lambda cycles: None,
+    empty_cache=lambda: None,
+    get_device_properties=lambda device: types.SimpleNamespace(L2_cache_size=64))
 torch.device = lambda name, real=torch.device: real("cpu")
 
 kernels = stridecheck.Kernels("torch", device="cuda")

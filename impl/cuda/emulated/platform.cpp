@@ -1,5 +1,6 @@
 #include "stridecheck/impl/cuda/platform.hpp"
 
+#include "stridecheck/core/host_backend.hpp"
 #include "stridecheck/impl/cuda/emulated/plain_gemm.hpp"
 #include "stridecheck/impl/cuda/sim/emulator.hpp"
 
@@ -25,6 +26,10 @@ void* allocate_sparse(std::size_t bytes, std::span<const ScRange> used) {
 }
 
 void release(void* memory) { static_cast<void>(cudaFree(memory)); }
+
+void require_all_work_done() {
+  if (sim::take_declined()) throw Unsupported("the emulator runs no launch of more than 2^25 threads");
+}
 
 // An emulated stream is always stalled, until something waits for it.
 void stall(cudaStream_t /*stream*/) {}

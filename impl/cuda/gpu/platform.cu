@@ -55,6 +55,8 @@ cudaError_t allocate_scratch(void** memory, std::size_t bytes, cudaStream_t stre
   return cudaMallocFromPoolAsync(memory, bytes, pool, stream);
 }
 
+void require_all_work_done() {}
+
 void stall(cudaStream_t stream) {
   SC_LAUNCH(spin, 1, 1, 0, stream)(stall_cycles);
   check(cudaGetLastError(), "stalling the stream");

@@ -18,6 +18,9 @@ SC_SIM_API cudaError_t allocate_sparse(void** memory, std::size_t bytes, std::sp
 /// Queues host code that may touch device memory, in the place of a library's kernel.
 SC_SIM_API cudaError_t enqueue_library_call(cudaStream_t stream, std::function<void()> work);
 
+/// Whether a launch had more than 2^25 threads. It, and all work from then until this call, was dropped.
+SC_SIM_API bool take_declined();
+
 struct Counters {
   std::size_t waits = 0;           ///< Calls that would have made the host wait for the device.
   std::size_t default_stream = 0;  ///< Work that was given to the default stream.

@@ -30,12 +30,16 @@ namespace {
 /// As a real queue does, a long one makes the host wait.
 constexpr std::size_t longest_queue = 1024;
 
+/// Some tens of seconds' work. A right kernel with a block for each of millions of rows must not time out.
+constexpr double most_threads = 1 << 25;
+
 struct Emulator {
   std::mutex mutex;
   GlobalMemory memory;
   std::list<CUstream_st> streams;
   std::map<const void*, std::size_t> allowed_shared_bytes;
   std::string fault;
+  bool declined = false;
   Counters counters;
 };
 
@@ -87,6 +91,7 @@ void wait_for(cudaStream_t stream) {
 }
 
 void submit(cudaStream_t stream, std::function<void()> work) {
+  if (emulator().declined) return;
   if (stream != nullptr) {
     stream->queue.push_back(std::move(work));
     if (stream->queue.size() >= longest_queue) drain(*stream);
@@ -112,6 +117,8 @@ void enqueue(Launch launch) {
         !limit.empty()) {
       throw Error{cudaErrorInvalidConfiguration, std::string("kernel ") + launch.name + ": " + limit};
     }
+    const auto count = [](dim3 size) { return static_cast<double>(size.x) * size.y * size.z; };
+    if (count(launch.grid) * count(launch.block) > most_threads) device.declined = true;
     cudaStream_t stream = launch.stream;
     submit(stream, [job = std::move(launch), opted_in] {
       run_grid(job, opted_in ? most_shared_bytes : default_shared_bytes);
@@ -125,6 +132,11 @@ cudaError_t allocate_sparse(void** memory, std::size_t bytes, std::span<const Ra
 
 cudaError_t enqueue_library_call(cudaStream_t stream, std::function<void()> work) {
   return api([&](Emulator&) { submit(stream, std::move(work)); });
+}
+
+bool take_declined() {
+  const std::scoped_lock lock(emulator().mutex);
+  return std::exchange(emulator().declined, false);
 }
 
 Counters counters() {

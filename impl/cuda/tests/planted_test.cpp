@@ -57,6 +57,15 @@ TEST_P(CudaFault, IsCaughtAndNamed) {
 INSTANTIATE_TEST_SUITE_P(Emulator, CudaFault, testing::ValuesIn(faults),
                          [](const auto& parameter) { return parameter.param.name; });
 
+TEST(Emulator, DeclinesALaunchThatWouldTimeOutAndGoesOn) {
+  const Backend sound = planted("none");
+  Worker worker(sound, {});
+  const Outcome outcome = worker.judge("sum f32 x=[2100000,1] axes=1");
+  EXPECT_EQ(outcome.verdict, Verdict::unsupported);
+  EXPECT_THAT(outcome.detail, testing::HasSubstr("2^25 threads"));
+  EXPECT_EQ(worker.judge(ordinary).verdict, Verdict::pass);
+}
+
 TEST(Emulator, RaisesNoFalseAlarm) {
   const Tally tally =
       check(planted("none"), CaseSource::generated({{&op_named("sum")}, {DType::f32}}, 1)).total();
