@@ -9,7 +9,7 @@
 
 #include <cuda_runtime.h>
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and declarators.
+// NOLINTBEGIN(bugprone-macro-parentheses,modernize-avoid-c-arrays): the arguments are types and declarators.
 #ifdef SC_CUDA_SIM
 
 #define SC_LAUNCH(kernel, ...) ::stridecheck::sim::launcher(#kernel, kernel, __VA_ARGS__)
@@ -33,4 +33,4 @@
   type* const name = reinterpret_cast<type*>(sc_dynamic_shared)
 
 #endif
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses,modernize-avoid-c-arrays)

@@ -210,7 +210,7 @@ class Explainer {
       for (const Index number : std::span(history).last(count)) {
         line += source_.at(number, backend_).value_or(Job{}).line + "; ";
       }
-      const Case steps = parse_case(line + cause.first.job.line).steps;
+      Case steps = parse_case(line + cause.first.job.line).steps;
       if (adopt(cause, steps, Process::fresh)) return steps;
       if (count == history.size()) break;
     }

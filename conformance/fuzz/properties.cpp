@@ -118,6 +118,7 @@ class CallMaker {
         {rarely() ? std::array<const char*, 3>{nullptr, "x", ""}[next() % 3] : name.data(), tensor});
   }
 
+  // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): the names are literals.
   void add_attribute(const AttributeSpec& spec) {
     // In the order of AttributeSpec::Field.
     constexpr std::array kinds{SC_INTEGER, SC_REAL, SC_INTEGER, SC_TEXT, SC_TEXT, SC_TEXT, SC_LIST, SC_LIST};
@@ -137,6 +138,7 @@ class CallMaker {
     if (rarely()) attribute.name = nullptr;
     attributes_.push_back(attribute);
   }
+  // NOLINTEND(bugprone-suspicious-stringview-data-usage)
 
   std::string_view bytes_;
   DLDataType dtype_{};

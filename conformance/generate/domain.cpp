@@ -137,14 +137,16 @@ Step Domain::draft(const Op& op, DType dtype, const Dims& shape, Wishes wishes, 
   Step closest = conformance::draft(op, dtype, shape, wishes, random);
   if (broken_by({closest}) == nullptr) return closest;
   const double allowed_operations = std::max(most_operations, element_operations(*BoundCall(closest)));
+  // A draft of a long list is costly, and one is much like another.
+  const int drafts = closest.inputs.size() > 64 ? 1 : drafts_per_rank;
   for (int distance = 0; distance <= 2 * max_rank; ++distance) {
     const int rank = shape.size() + (distance % 2 == 0 ? distance / 2 : -(distance + 1) / 2);
     if (rank < 0 || rank > max_rank || (rank == 0 && volume(shape) > 1)) continue;
     Wishes wanted = wishes;
     if (wishes.along) wanted.along = std::max(*wishes.along + rank - shape.size(), 0);
     if (op.family() != Family::binary) wanted = within(wanted, rank);
-    for (int turn = 0; turn < drafts_per_rank; ++turn) {
-      wanted.broadcast &= turn + 1 < drafts_per_rank;
+    for (int turn = 0; turn < drafts; ++turn) {
+      wanted.broadcast &= turn + 1 < drafts;
       std::optional<Step> step =
           with_attributes(conformance::draft(op, dtype, shapes::with_rank(shape, rank), wanted, random));
       if (step) step = with_extents(std::move(*step));

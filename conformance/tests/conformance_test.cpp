@@ -14,7 +14,7 @@ struct Subject {
 };
 
 /// A peer's own arithmetic has faults on extreme values, which vary with its version and the CPU.
-/// docs/peers.md shows some. They are printed, and say nothing of our adapter.
+/// docs/evidence.md shows some. They are printed, and say nothing of our adapter.
 bool is_known_peer_fault(const Subject& subject, const Finding& finding) {
   const Step step = parse_case(finding.job.line).steps.back();
   const bool extreme = step.data == Data::special || step.data == Data::range || step.data == Data::every;

@@ -13,7 +13,7 @@ stridecheck_backend(cublas-sim FOR_TESTS SOURCES ${cublas_peer} LINK stridecheck
 
 if(CMAKE_CUDA_COMPILER)
   stridecheck_library(cuda
-    SOURCES context.cpp ${launchers} ${kernels} gpu/cublas.cpp gpu/platform.cu gpu/sparse_memory.cpp
+    SOURCES context.cpp ${launchers} ${kernels} gpu/cublas.cpp gpu/platform.cpp gpu/sparse_memory.cpp gpu/stall.cu
     PUBLIC stridecheck::plan stridecheck::cudart)
   # With no fused roundings of nvcc's own, a GPU does the arithmetic that the emulator checked.
   set(nvcc_flags -fmad=false -Xptxas=--warn-on-spills,--warn-on-local-memory-usage -DFMT_USE_CONSTEXPR=1)

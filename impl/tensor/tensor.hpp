@@ -67,6 +67,7 @@ class Tensor {
   /// `owner` keeps the memory alive. It may be null.
   Tensor(const View& view, Device device, std::shared_ptr<void> owner);
   Tensor(const Tensor&) = default;
+  // NOLINTNEXTLINE(bugprone-exception-escape): Dims throws only past rank 8.
   Tensor(Tensor&& other) noexcept { swap(other); }
   /// Only a variable can be assigned to: `t[0] = x` would change no element. Write `t[0].copy_(x)`.
   Tensor& operator=(Tensor other) & noexcept {

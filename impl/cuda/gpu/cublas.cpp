@@ -13,7 +13,7 @@ using GemmFunction = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cubla
                                         const void*, const void*, cudaDataType, int, long long, const void*,
                                         cudaDataType, int, long long, const void*, void*, cudaDataType, int,
                                         long long, int, cublasComputeType_t, cublasGemmAlgo_t);
-static_assert(sizeof(static_cast<GemmFunction>(&cublasGemmStridedBatchedEx)) > 0);
+static_assert(std::is_pointer_v<decltype(static_cast<GemmFunction>(&cublasGemmStridedBatchedEx))>);
 
 void* open_library() {
   const std::string name = fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR);

@@ -1,16 +1,8 @@
-#include "stridecheck/core/plugin.cuh"
-#include "stridecheck/impl/cuda/gpu/cublas.hpp"
 #include "stridecheck/impl/cuda/platform.hpp"
+#include "stridecheck/impl/cuda/gpu/cublas.hpp"
 
 namespace stridecheck::cuda::platform {
 namespace {
-
-/// About half a millisecond, in which even Python queues a call.
-constexpr long long stall_cycles = 1'000'000;
-
-__global__ void spin(long long cycles) {
-  for (const long long start = clock64(); clock64() - start < cycles;) __nanosleep(1000);
-}
 
 /// The default pool gives its memory back at every synchronisation, and is the application's to set.
 cudaMemPool_t make_pool() {
@@ -56,10 +48,5 @@ cudaError_t allocate_scratch(void** memory, std::size_t bytes, cudaStream_t stre
 }
 
 void require_all_work_done() {}
-
-void stall(cudaStream_t stream) {
-  SC_LAUNCH(spin, 1, 1, 0, stream)(stall_cycles);
-  check(cudaGetLastError(), "stalling the stream");
-}
 
 }  // namespace stridecheck::cuda::platform
