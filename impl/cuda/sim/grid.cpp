@@ -74,6 +74,22 @@ void run_blocks(const Launch& launch, std::size_t allowed_shared_bytes) {
   }
 }
 
+std::string describe_trap() {
+  if (Traps::address == nullptr) return "a misaligned access, or a trap";
+  return "read or wrote " + arena().describe(Traps::address);
+}
+
+/// Empty if there was none.
+std::string fault_in_blocks(const Launch& launch, std::size_t allowed_shared_bytes) {
+  if (sigsetjmp(Traps::escape, 0) != 0) return describe_trap();
+  try {
+    run_blocks(launch, allowed_shared_bytes);
+    return "";
+  } catch (const Fault& fault) {
+    return fault.what();
+  }
+}
+
 }  // namespace
 
 std::string broken_limit(const Launch& launch, std::size_t allowed_shared_bytes) {
@@ -98,18 +114,8 @@ void run_grid(const Launch& launch, std::size_t allowed_shared_bytes) {
   gridDim = launch.grid;
   blockDim = launch.block;
   const Traps traps;
-  std::string reason;
-  if (sigsetjmp(Traps::escape, 0) != 0) {
-    reason = Traps::address != nullptr ? "read or wrote " + arena().describe(Traps::address)
-                                       : "a misaligned access, or a trap";
-  } else {
-    try {
-      run_blocks(launch, allowed_shared_bytes);
-      return;
-    } catch (const Fault& fault) {
-      reason = fault.what();
-    }
-  }
+  const std::string reason = fault_in_blocks(launch, allowed_shared_bytes);
+  if (reason.empty()) return;
   const std::string thread = the_block().is_running_a_thread() ? ", thread " + to_string(threadIdx) : "";
   throw Fault(std::string("kernel ") + launch.name + ", block " + to_string(blockIdx) + thread + ": " +
               reason);
