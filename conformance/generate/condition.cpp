@@ -115,6 +115,10 @@ Condition Condition::read(Scanner& in, const Op& op) {
     }
   }
   condition.text = in.tidy().substr(start);
+  constexpr Index largest = Index{1} << 60;
+  if (condition.modulus > largest || condition.value > largest || condition.value < -largest) {
+    refuse("a number must be within 2^60 of 0");
+  }
   if (condition.attribute != nullptr && condition.relation > Relation::unequal) {
     refuse("an attribute takes == or != only");
   }

@@ -11,6 +11,7 @@ using Subject = Condition::Subject;
 /// Rounding every extent up must not make a case that takes seconds to check.
 constexpr double most_operations = 0x1p26;
 constexpr double most_bytes = 0x1p25;
+constexpr Index largest_extent = Index{1} << 24;
 constexpr int drafts_per_rank = 4;
 
 /// The extents nearest to `extent` that could meet a condition.
@@ -117,12 +118,13 @@ std::optional<Step> Domain::with_extents(Step step) const {
       for (const Condition& condition : conditions_) {
         if (condition.subject < Subject::shape || condition.subject == Subject::finite) continue;
         for (std::size_t from = std::min<std::size_t>(extents.size(), 32); from-- > 0;) {
+          if (std::abs(extents[from]) > largest_extent) continue;
           for (const Index extent : candidates(condition, extents[from])) extents.push_back(extent);
         }
       }
     }
     std::erase_if(extents, [&](Index extent) {
-      return extent < 1 || extent > Index{1} << 24 || !allows(step, dimension, extent);
+      return extent < 1 || extent > largest_extent || !allows(step, dimension, extent);
     });
     if (extents.empty()) return std::nullopt;
     const Index nearest =

@@ -81,6 +81,7 @@ TEST(Domain, NamesWhatItCannotRead) {
   for (const auto& [text, message] :
        std::map<const char*, const char*>{{"rank = 2", "expected ==, !="},
                                           {"y.dense", "no operand y"},
+                                          {"size == 9223372036854775807", "within 2^60"},
                                           {"rnak == 2", "'rnak' is no attribute"},
                                           {"axis < 2", "== or != only"},
                                           {"address % 128 == 0", "up to 64"},

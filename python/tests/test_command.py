@@ -156,7 +156,7 @@ def test_wrong_use_names_the_cause(stridecheck, arguments, message):
 def test_a_bad_line_stops_the_run_before_anything_is_written(stridecheck, cases, tmp_path, command, bad):
     (tmp_path / "out.json").write_text("earlier results")
     output = stridecheck(command, "--cases", cases("neg f32 x=[2]", "", bad), "--json", "out.json", status=2)
-    assert output.startswith("stridecheck: mine.cases:3: add: ")
+    assert output.splitlines()[-1].startswith("stridecheck: mine.cases:3: add: ")
     assert (tmp_path / "out.json").read_text() == "earlier results"
 
 

@@ -1,5 +1,7 @@
 stridecheck_emulated_sources(planted planted_faults.cu)
 stridecheck_backend(planted_cuda FOR_TESTS SOURCES ${planted} LINK stridecheck::core stridecheck::emulator)
+# It is the emulator that must catch these overruns.
+target_compile_options(planted_cuda_backend PRIVATE -fno-sanitize=bounds,object-size)
 
 stridecheck_test(cuda_test LABEL cuda
   SOURCES coverage_test.cpp emulator_test.cpp indexer_test.cpp planted_test.cpp
