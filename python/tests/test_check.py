@@ -173,3 +173,12 @@ def test_the_command_checks_replays_and_times_a_file(stridecheck, cases, tmp_pat
     assert "ratio_to_best_peer" in json.loads((tmp_path / "b.json").read_text())["benchmarks"][0]
     assert "needs one --op" in stridecheck("check", *backend, status=2)
     assert "has no 'lost'" in stridecheck("check", "--backend", "mine.py:lost", status=2)
+
+
+def test_an_inferred_extent_survives_shrinking_and_is_named():
+    def reshape(x, shape):
+        return x.reshape(shape, order="F" if -1 in shape else "C").copy()
+
+    (failure,) = sc.check("reshape", reshape, cases=["reshape f32 x=[69,3,27] shape=-1 data=bits"]).failures
+    assert failure.case == "reshape f32 x=[2,2] shape=-1 data=ramp"
+    assert failure.passes == ("with no -1 in the shape",)
