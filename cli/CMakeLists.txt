@@ -1,15 +1,18 @@
 # The command lives in a library, so that Python can run it beside its own functions.
 add_library(stridecheck_api SHARED
   api.cpp bench.cpp check.cpp check_json.cpp check_junit.cpp check_text.cpp command_line.cpp commands.cpp
-  contestants.cpp direct_call.cpp list.cpp output_file.cpp replay.cpp report.cpp)
-target_link_libraries(stridecheck_api PRIVATE stridecheck::explain stridecheck::perf CLI11::CLI11 nlohmann_json::nlohmann_json)
+  compare.cpp compare_json.cpp compare_text.cpp contestants.cpp direct_call.cpp environment.cpp list.cpp
+  output_file.cpp replay.cpp report.cpp stored_runs.cpp timed_cases.cpp)
+target_link_libraries(stridecheck_api PRIVATE stridecheck::explain stridecheck::gate CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(stridecheck_api PRIVATE STRIDECHECK_VERSION="${PROJECT_VERSION}"
-  STRIDECHECK_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+  STRIDECHECK_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
+  STRIDECHECK_LIBRARIES="Highway ${hwy_VERSION}, Google Benchmark ${benchmark_VERSION}, fmt ${fmt_VERSION}")
 target_link_options(stridecheck_api PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/api.map)
 set_target_properties(stridecheck_api PROPERTIES OUTPUT_NAME stridecheck LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 stridecheck_expose_folder(stridecheck_api PUBLIC)
 # Their libraries take far longer to optimise than to run.
-set_source_files_properties(command_line.cpp check_json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(command_line.cpp check_json.cpp compare_json.cpp stored_runs.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(stridecheck main.cpp)
 add_executable(stridecheck::stridecheck ALIAS stridecheck)

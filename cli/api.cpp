@@ -35,9 +35,7 @@ std::string json_of(const Op& op) {
 
 int sc_main(int count, const char* const* words) { return cli::main({words, words + count}); }
 
-int sc_serve(int count, const char* const* words) {
-  return conformance::serve(std::vector<std::string>(words, words + count));
-}
+int sc_serve(int count, const char* const* words) { return cli::serve({words, words + count}); }
 
 void sc_extend_deadline() { conformance::extend_deadline(); }
 

@@ -1,41 +1,19 @@
 #include <cmath>
-#include <fstream>
 
 #include "stridecheck/cli/commands.hpp"
 #include "stridecheck/cli/contestants.hpp"
+#include "stridecheck/cli/environment.hpp"
 #include "stridecheck/cli/output_file.hpp"
-#include "stridecheck/conformance/judge/feasibility.hpp"
+#include "stridecheck/cli/timed_cases.hpp"
 #include "stridecheck/conformance/run/interruption.hpp"
 #include "stridecheck/perf/benchmark_json.hpp"
-#include "stridecheck/perf/workloads.hpp"
+#include "stridecheck/perf/random_layouts.hpp"
 
 namespace stridecheck::cli {
 namespace {
 
 using perf::Timing;
 using perf::Workload;
-
-std::vector<Workload> workloads_of(const Arguments& arguments) {
-  std::vector<Workload> workloads =
-      arguments.case_files.empty() ? perf::built_in_workloads() : std::vector<Workload>{};
-  for (const std::string& file : arguments.case_files) workloads.push_back(perf::read_workload(file));
-  if (arguments.sweeps || arguments.case_files.empty()) {
-    std::ranges::move(perf::size_sweeps(), std::back_inserter(workloads));
-  }
-  const conformance::Selection selection = arguments.selection();
-  for (Workload& workload : workloads) {
-    std::erase_if(workload.cases, [&](const CaseLine& line) {
-      return !selection.includes(*line.steps[0].op, line.steps[0].dtype);
-    });
-    for (const CaseLine& line : workload.cases) conformance::require_feasible(line);
-  }
-  return workloads;
-}
-
-std::string time_text(double seconds) {
-  if (seconds < 1e-6) return fmt::format("{:7.1f} ns", seconds * 1e9);
-  return seconds < 1e-3 ? fmt::format("{:7.2f} us", seconds * 1e6) : fmt::format("{:7.2f} ms", seconds * 1e3);
-}
 
 void print_timing(const conformance::Profile& backend, int threads, const std::string& line,
                   const perf::Measurement& measurement, const Timing& timing) {
@@ -63,39 +41,35 @@ void print_timing(const conformance::Profile& backend, int threads, const std::s
 
 class Spread {
  public:
-  void add(std::optional<double> value) {
-    if (!value) return;
-    log_sum_ += std::log(*value);
-    least_ = std::min(least_, *value);
-    ++count_;
+  void add(std::optional<double> value, const std::string& line) {
+    if (value) values_.emplace(*value, line);
   }
 
   void print(std::string_view workload, std::string_view backend, std::string_view what) const {
-    if (count_ == 0) return;
+    if (values_.empty()) return;
+    double log_sum = 0;
+    for (const auto& [value, line] : values_) log_sum += std::log(value);
     fmt::print("{}, {}, {}: geometric mean {:.2f}, least {:.2f}, over {} cases\n", workload, backend, what,
-               std::exp(log_sum_ / count_), least_, count_);
+               std::exp(log_sum / static_cast<double>(values_.size())), values_.begin()->first,
+               values_.size());
+  }
+
+  void print_least() const {
+    int room = 20;
+    for (auto next = values_.begin(); next != values_.end() && room > 0; ++next, --room) {
+      fmt::print("  {:.2f}  {}\n", next->first, next->second);
+    }
   }
 
  private:
-  double log_sum_ = 0;
-  double least_ = INFINITY;
-  int count_ = 0;
+  std::multimap<double, std::string> values_;
 };
 
-std::string cpu_model() {
-  std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line);) {
-    if (line.starts_with("model name")) return line.substr(std::min(line.find(':') + 2, line.size()));
-  }
-  return "unknown";
-}
-
 std::map<std::string, std::string> context_of(const Arguments& arguments, std::span<const Backend> backends) {
-  std::map<std::string, std::string> context{{"format", "stridecheck-bench"},
-                                             {"format_version", "1"},
-                                             {"threads", std::to_string(arguments.threads)},
-                                             {"cpu_model", cpu_model()},
-                                             {"compiler", STRIDECHECK_COMPILER}};
+  std::map<std::string, std::string> context = environment();
+  context.insert({{"format", "stridecheck-bench"},
+                  {"format_version", "1"},
+                  {"threads", std::to_string(arguments.threads)}});
   for (const Backend& backend : backends) {
     context["backend " + backend.name()] =
         (backend.declares(SC_EMULATED) ? "emulated: " : "") + backend.description();
@@ -103,52 +77,109 @@ std::map<std::string, std::string> context_of(const Arguments& arguments, std::s
   return context;
 }
 
-}  // namespace
+class Benchmark {
+ public:
+  Benchmark(const Arguments& arguments, const Contestants& contestants, std::size_t cases)
+      : arguments_(arguments),
+        contestants_(contestants),
+        tallies_(contestants.backends().size()),
+        total_(cases) {}
 
-Exit bench(const Arguments& arguments) {
-  const Contestants contestants(arguments);
-  const std::vector<Backend>& backends = contestants.backends();
-  const std::vector<Workload> workloads = workloads_of(arguments);
-  const OutputFile file(arguments.json, arguments.case_files);
-
-  conformance::catch_interruptions();
-  perf::BenchmarkJson json;
-  std::vector<conformance::Tally> tallies(backends.size());
-  std::size_t total = 0;
-  std::size_t done = 0;
-  for (const Workload& workload : workloads) total += workload.cases.size();
-  for (const Workload& workload : workloads) {
+  void run(const Workload& workload) {
     Spread ratios;
     Spread shares;
     for (const CaseLine& line : workload.cases) {
       if (conformance::interrupting_signal != 0) break;
-      fmt::print("[{}/{}] {}\n", ++done, total, line.text);
-      const perf::Measurement measurement = perf::measure(
-          line.steps, backends,
-          {.threads = arguments.threads, .rounds = arguments.rounds, .barred = contestants.screen(line)});
-      json.add(workload.name, line.text, measurement);
-      for (std::size_t i = 0; i < backends.size(); ++i) {
-        print_timing(contestants.profile(i), arguments.threads, line.text, measurement,
-                     measurement.backends[i]);
-        tallies[i].add(measurement.backends[i].outcome);
-      }
-      ratios.add(measurement.backends.front().ratio_to_best_peer);
-      shares.add(measurement.backends.front().share_of_limit);
+      const perf::Measurement measurement = perf::measure(line.steps, contestants_.backends(), start(line));
+      keep(workload.name, line, arguments_.threads, measurement);
+      ratios.add(measurement.backends.front().ratio_to_best_peer, line.text);
+      shares.add(measurement.backends.front().share_of_limit, line.text);
     }
-    ratios.print(workload.name, backends.front().name(), "ratio to the best peer");
-    shares.print(workload.name, backends.front().name(), "share of the limit");
+    const std::string& subject = contestants_.backends().front().name();
+    ratios.print(workload.name, subject, "ratio to the best peer");
+    shares.print(workload.name, subject, "share of the limit");
+    if (workload.name == perf::random_layouts_name) shares.print_least();
   }
-  file.write(json.finish(context_of(arguments, backends)));
 
-  // A peer that nobody named need not support anything.
-  Verdicts verdicts(false);
-  for (std::size_t i = 0; i < backends.size(); ++i) {
-    if (i == 0 || !arguments.backends.empty() || tallies[i].evidence() > 0) verdicts.add(tallies[i]);
+  /// The first backend alone, on 1, 2, 4 and so on threads.
+  void run_scaling(const Workload& workload) {
+    std::vector<int> counts;
+    for (int count = 1; count < arguments_.threads; count *= 2) counts.push_back(count);
+    counts.push_back(arguments_.threads);
+    for (const CaseLine& line : workload.cases) {
+      if (conformance::interrupting_signal != 0) break;
+      const auto measurements =
+          perf::measure_scaling(line.steps, contestants_.backends().front(), counts, start(line));
+      for (std::size_t i = 0; i < counts.size(); ++i) {
+        fmt::print("  with --threads {}:\n", counts[i]);
+        keep(fmt::format("{}: {}", workload.name, counts[i]), line, counts[i], measurements[i]);
+      }
+    }
   }
-  if (verdicts.exit_status() == Exit::inconclusive) {
+
+  std::string json() const { return json_.finish(context_of(arguments_, contestants_.backends())); }
+
+  Exit exit_status() const {
+    // A peer that nobody named need not support anything.
+    Verdicts verdicts(false);
+    for (std::size_t i = 0; i < tallies_.size(); ++i) {
+      if (i == 0 || !arguments_.backends.empty() || tallies_[i].evidence() > 0) verdicts.add(tallies_[i]);
+    }
+    return verdicts.exit_status();
+  }
+
+ private:
+  perf::MeasureOptions start(const CaseLine& line) {
+    fmt::print("[{}/{}] {}\n", ++done_, total_, line.text);
+    perf::MeasureOptions options{.threads = arguments_.threads, .barred = contestants_.screen(line)};
+    options.rounds = arguments_.rounds.value_or(options.rounds);
+    return options;
+  }
+
+  void keep(const std::string& label, const CaseLine& line, int threads,
+            const perf::Measurement& measurement) {
+    json_.add(label, line.text, measurement);
+    for (std::size_t i = 0; i < measurement.backends.size(); ++i) {
+      print_timing(contestants_.profile(i), threads, line.text, measurement, measurement.backends[i]);
+      tallies_[i].add(measurement.backends[i].outcome);
+    }
+  }
+
+  const Arguments& arguments_;
+  const Contestants& contestants_;
+  perf::BenchmarkJson json_;
+  std::vector<conformance::Tally> tallies_;
+  std::size_t total_;
+  std::size_t done_ = 0;
+};
+
+}  // namespace
+
+Exit bench(const Arguments& arguments) {
+  const Contestants contestants(arguments);
+  const bool all = arguments.case_files.empty() && arguments.random == 0;
+  std::vector<Workload> workloads =
+      all || !arguments.case_files.empty() ? named_workloads(arguments) : std::vector<Workload>{};
+  if (arguments.random > 0) workloads.push_back(perf::random_layouts(arguments.random, arguments.seed));
+  Workload scaling;
+  if (all || arguments.sweeps) {
+    std::ranges::move(perf::size_sweeps(), std::back_inserter(workloads));
+    std::ranges::move(perf::layout_grid(), std::back_inserter(workloads));
+    if (arguments.threads > 1) scaling = perf::thread_sweep();
+  }
+  std::size_t cases = select_cases(scaling, arguments);
+  for (Workload& workload : workloads) cases += select_cases(workload, arguments);
+  const OutputFile file(arguments.json, arguments.case_files);
+
+  conformance::catch_interruptions();
+  Benchmark benchmark(arguments, contestants, cases);
+  for (const Workload& workload : workloads) benchmark.run(workload);
+  benchmark.run_scaling(scaling);
+  file.write(benchmark.json());
+  if (benchmark.exit_status() == Exit::inconclusive) {
     fmt::print("NOTHING WAS MEASURED on at least one backend\n");
   }
-  return verdicts.exit_status();
+  return benchmark.exit_status();
 }
 
 }  // namespace stridecheck::cli

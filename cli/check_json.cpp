@@ -1,13 +1,11 @@
-#include <nlohmann/json.hpp>
-
 #include "stridecheck/cli/checked_backend.hpp"
+#include "stridecheck/cli/environment.hpp"
+#include "stridecheck/cli/json.hpp"
 #include "stridecheck/conformance/judge/compare.hpp"
 #include "stridecheck/conformance/run/interruption.hpp"
 
 namespace stridecheck::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int findings_written = 20;
 
@@ -60,7 +58,7 @@ Json backend_json(const CheckedBackend& backend, int threads) {
                            {"description", profile.description},
                            {"emulated", profile.declares(SC_EMULATED)}},
                           results.total());
-  for (const char* list : {"declares", "ops", "classes", "findings", "causes", "now_passing"}) {
+  for (const char* list : {"declares", "ops", "classes", "layouts", "findings", "causes", "now_passing"}) {
     entry[list] = Json::array();
   }
   for (const conformance::Relaxation& relaxation : conformance::relaxations) {
@@ -78,6 +76,10 @@ Json backend_json(const CheckedBackend& backend, int threads) {
   for (const auto& [purpose, tally] : results.by_purpose()) {
     entry["classes"].push_back(with_tally({{"class", purpose}}, tally));
   }
+  for (std::size_t i = 0; i < results.by_layout().size(); ++i) {
+    entry["layouts"].push_back(
+        with_tally({{"class", conformance::layout_class_names[i]}}, results.by_layout()[i]));
+  }
   add_failures(entry, backend, {profile.spec, threads});
   entry["unsupported_reasons"] = results.unsupported_reasons();
   entry["left_out"] = Json::object();
@@ -87,8 +89,6 @@ Json backend_json(const CheckedBackend& backend, int threads) {
   return entry;
 }
 
-std::string dumped(const Json& value) { return value.dump(1, ' ', false, Json::error_handler_t::replace); }
-
 }  // namespace
 
 std::string valid_text(const std::string& text) { return Json::parse(dumped(text)); }
@@ -97,7 +97,7 @@ std::string check_json(const Arguments& arguments, std::span<const CheckedBacken
   Json document{{"format", "stridecheck-check"}, {"format_version", 1},
                 {"seed", arguments.seed},        {"strict", arguments.strict},
                 {"threads", arguments.threads},  {"interrupted", conformance::interrupting_signal != 0},
-                {"backends", Json::array()}};
+                {"environment", environment()},  {"backends", Json::array()}};
   for (const CheckedBackend& backend : backends) {
     document["backends"].push_back(backend_json(backend, arguments.threads));
   }

@@ -32,6 +32,11 @@ void add_threads(CLI::App& command, Arguments& arguments) {
              "Threads that a backend may use (default: one a core)");
 }
 
+void add_seed(CLI::App& command, Arguments& arguments) {
+  add_number(command, "--seed", arguments.seed, std::uint64_t{0}, ~std::uint64_t{0},
+             "Chooses the generated cases (default: 1)");
+}
+
 void add_verdict_options(CLI::App& command, Arguments& arguments) {
   command.add_flag("--strict", arguments.strict, "Count `imprecise` as a failure");
   add_number(command, "--timeout", arguments.timeout_seconds, 1, 86'400,
@@ -39,10 +44,13 @@ void add_verdict_options(CLI::App& command, Arguments& arguments) {
   add_threads(command, arguments);
 }
 
-void add_backend_options(CLI::App& command, Arguments& arguments, const std::string& default_backends) {
+void add_backends(CLI::App& command, Arguments& arguments, const std::string& default_backends) {
   add_repeated(command, "--backend", arguments.backends,
                "A built-in name, a plugin's path or file.py:object (default: " + default_backends + ")");
   command.get_option("--backend")->allow_extra_args(command.get_name() != "replay");
+}
+
+void add_backend_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--accepts", arguments.accepts,
                      "Only cases that meet these conditions: 'rank <= 4, finite'");
   command.add_option("--framework", arguments.framework, "For a bare Python function: numpy or torch");
@@ -52,8 +60,8 @@ void add_backend_options(CLI::App& command, Arguments& arguments, const std::str
   command.get_option("--declare")->allow_extra_args(false);
 }
 
-void add_case_options(CLI::App& command, Arguments& arguments, const std::string& default_backends) {
-  add_backend_options(command, arguments, default_backends);
+void add_case_options(CLI::App& command, Arguments& arguments) {
+  add_backend_options(command, arguments);
   add_repeated(command, "--op", arguments.ops, "Only this op");
   command.get_option("--op")->delimiter(',');
   add_repeated(command, "--dtype", arguments.dtypes, "Only this dtype");
@@ -63,10 +71,10 @@ void add_case_options(CLI::App& command, Arguments& arguments, const std::string
 }
 
 void add_check_options(CLI::App& command, Arguments& arguments) {
-  add_case_options(command, arguments, "cpu");
+  add_backends(command, arguments, "cpu");
+  add_case_options(command, arguments);
   add_verdict_options(command, arguments);
-  add_number(command, "--seed", arguments.seed, std::uint64_t{0}, ~std::uint64_t{0},
-             "Chooses the generated cases (default: 1)");
+  add_seed(command, arguments);
   CLI::Option* count = add_number(command, "--count", arguments.count, Index{0}, Index{1} << 40,
                                   "Cases for each op and dtype (default: one of every scenario)");
   command.add_option("--time", arguments.time, "Generate cases for this long: 30s, 10m, 2h")
@@ -82,6 +90,39 @@ void add_check_options(CLI::App& command, Arguments& arguments) {
                      "Write a case for each cause of failure to this file");
 }
 
+void add_bench_options(CLI::App& command, Arguments& arguments) {
+  add_backends(command, arguments, "cpu and the peers");
+  add_case_options(command, arguments);
+  add_threads(command, arguments);
+  add_number(command, "--rounds", arguments.rounds, 1, 10'000,
+             "Samples of each backend on each case (default: 7)");
+  command.add_flag("--sweeps", arguments.sweeps, "Also run the sweeps of size, layout and threads");
+  add_number(command, "--random", arguments.random, 1, 100'000,
+             "Time this many large random layouts, and list those furthest from the limit");
+  add_seed(command, arguments);
+}
+
+void add_compare_options(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--baseline", arguments.baseline,
+                  "The earlier build: a backend, or a .json file from bench")
+      ->required();
+  command.add_option("--candidate", arguments.candidate, "The build to judge, of the same kind")->required();
+  add_case_options(command, arguments);
+  add_verdict_options(command, arguments);
+  add_number(command, "--threshold", arguments.threshold_percent, 1, 100,
+             "The change of time that counts, in percent (default: 5)");
+  add_number(command, "--rounds", arguments.rounds, 1, 10'000, "Pairs of samples in each pass (default: 16)");
+  command.add_option("--markdown", arguments.markdown, "Write a summary for a pull request to this file");
+}
+
+void add_results(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("results", arguments.results,
+                  "JSON files from check, bench and compare, archives of them, or folders such as a history")
+      ->required();
+}
+
 Exit run(const std::vector<std::string>& words) {
   Arguments arguments;
   arguments.words = words;
@@ -90,7 +131,9 @@ Exit run(const std::vector<std::string>& words) {
   CLI::App app(
       "Checks tensor kernels on every memory layout, and measures them against peers and the machine.",
       "stridecheck");
-  app.footer("Exit status: 0 all passed, 1 a kernel failed, 2 wrong use or input, 3 nothing was checked.");
+  app.footer(
+      "Exit status: 0 all passed, 1 a kernel failed or got slower, 2 wrong use or input,\n3 nothing was "
+      "checked or the measurement is inconclusive.");
   app.set_version_flag("--version", "stridecheck " STRIDECHECK_VERSION);
   app.add_flag_callback(
       "--prefix", [] { throw CLI::CallForVersion(program_root(), 0); },
@@ -106,24 +149,27 @@ Exit run(const std::vector<std::string>& words) {
   add_check_options(command("check", check, "Check backends against the reference"), arguments);
 
   CLI::App& replaying = command("replay", replay, "Run one case line again");
-  add_backend_options(replaying, arguments, "cpu");
+  add_backends(replaying, arguments, "cpu");
+  add_backend_options(replaying, arguments);
   replaying.add_flag("--in-process", arguments.in_process, "Run it in this process, for a debugger");
   replaying.add_option("--dump", arguments.dump,
                        "Write the inputs, result and expectation to this folder as .npy");
   add_verdict_options(replaying, arguments);
   replaying.add_option("case", arguments.line, "The case line, in quotes")->required();
 
-  CLI::App& benching = command("bench", bench, "Time backends beside each other and the machine's limit");
-  add_case_options(benching, arguments, "cpu and the peers");
-  add_threads(benching, arguments);
-  add_number(benching, "--rounds", arguments.rounds, 1, 10'000,
-             "Samples of each backend on each case (default: 7)");
-  benching.add_flag("--sweeps", arguments.sweeps, "Run the size sweeps as well as --cases");
+  add_bench_options(command("bench", bench, "Time backends beside each other and the machine's limit"),
+                    arguments);
+  add_compare_options(command("compare", compare, "Judge whether a build is slower than an earlier one"),
+                      arguments);
 
   CLI::App& reporting = command("report", report, "Draw results as HTML with PNG plots");
-  reporting.add_option("results", arguments.results, "JSON files from check and bench, or archives of them")
-      ->required();
+  add_results(reporting, arguments);
   reporting.add_option("--out", arguments.out, "The folder to write to")->required();
+
+  CLI::App& recording = command("record", record, "Add a run's results to a history");
+  add_results(recording, arguments);
+  recording.add_option("--history", arguments.history, "The folder that holds the history")->required();
+  recording.add_option("--commit", arguments.commit, "What was built")->required();
 
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));
@@ -137,6 +183,7 @@ Exit run(const std::vector<std::string>& words) {
 }  // namespace
 
 int main(const std::vector<std::string>& words) {
+  if (!words.empty() && words.front() == conformance::timer_argument) return serve(words);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   Exit status = Exit::wrong_use;
   try {

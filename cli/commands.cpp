@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "stridecheck/perf/gate/timer.hpp"
+
 namespace stridecheck::cli {
 namespace {
 
@@ -51,6 +53,11 @@ std::vector<conformance::BackendSpec> Arguments::specs(const std::vector<std::st
         "file.py:function");
   }
   return all;
+}
+
+int serve(const std::vector<std::string>& words) {
+  if (words.empty() || words.front() != conformance::timer_argument) return conformance::serve(words);
+  return perf::serve_times(std::span(words).subspan(1));
 }
 
 void become(std::vector<std::string> command) {

@@ -44,13 +44,20 @@ struct Arguments {
   bool in_process = false;
   std::string dump;
 
-  // bench
-  int rounds = 7;
+  // bench and compare
+  std::optional<int> rounds;
   bool sweeps = false;
+  int random = 0;
+  std::string baseline;
+  std::string candidate;
+  int threshold_percent = 5;
+  std::string markdown;
 
-  // report
+  // report and record
   std::vector<std::string> results;
   std::string out;
+  std::string history;
+  std::string commit;
 
   std::vector<std::string> words;  ///< The whole command line, after the program's name.
 
@@ -84,10 +91,15 @@ Exit list(const Arguments& arguments);
 Exit check(const Arguments& arguments);
 Exit replay(const Arguments& arguments);
 Exit bench(const Arguments& arguments);
+Exit compare(const Arguments& arguments);
 Exit report(const Arguments& arguments);
+Exit record(const Arguments& arguments);
 
 /// Returns the exit status.
 int main(const std::vector<std::string>& words);
+
+/// The life of a worker, which is a timer if its first argument says so.
+int serve(const std::vector<std::string>& words);
 
 /// Runs another program in the place of this process.
 [[noreturn]] void become(std::vector<std::string> command);

@@ -1,8 +1,7 @@
 #include "stridecheck/cli/contestants.hpp"
 
-#include <malloc.h>
-
 #include "stridecheck/conformance/run/interruption.hpp"
+#include "stridecheck/perf/sampler.hpp"
 
 namespace stridecheck::cli {
 namespace {
@@ -22,9 +21,7 @@ bool can_load(const BackendSpec& spec) {
 
 Contestants::Contestants(const Arguments& arguments)
     : options_{arguments.threads, arguments.timeout_seconds} {
-  // A framework that allocates its result would otherwise spend most of its time on page faults.
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, -1);
+  perf::prepare_process_for_timing();
   const std::vector<BackendSpec> specs = arguments.specs({});
   enter_python_for(specs, arguments);
   for (const BackendSpec& spec : specs) add(spec);

@@ -167,9 +167,12 @@ std::optional<std::size_t> EncodedCall::altered_operand(const Call& call) const 
 }
 
 DecodedCall::DecodedCall(const ScCall& abi) : call_(op_named(abi.op != nullptr ? abi.op : ""), {}) {
-  std::vector<std::string_view> names;
-  names.reserve(abi.input_count);
-  inputs_.reserve(abi.input_count);
+  std::array<std::string_view, std::tuple_size_v<decltype(few_inputs_)>> few_names;
+  const bool few = abi.input_count <= few_names.size();
+  std::vector<std::string_view> many_names(few ? 0 : abi.input_count);
+  many_inputs_.resize(many_names.size());
+  const std::span names(few ? few_names.data() : many_names.data(), abi.input_count);
+  const std::span inputs(few ? few_inputs_.data() : many_inputs_.data(), abi.input_count);
   try {
     if (call_.op->custom != nullptr) refuse("a compiled backend does only the built-in ops");
     if (abi.outputs == nullptr || (abi.inputs == nullptr && abi.input_count > 0) ||
@@ -178,15 +181,15 @@ DecodedCall::DecodedCall(const ScCall& abi) : call_(op_named(abi.op != nullptr ?
     }
     if (abi.output_count != 1) refuse("expected 1 output, but got {}", abi.output_count);
     call_.out = decode_operand(*abi.outputs);
-    for (const ScOperand& input : std::span(abi.inputs, abi.input_count)) {
-      inputs_.push_back(decode_operand(input));
-      names.emplace_back(input.name);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      inputs[i] = decode_operand(abi.inputs[i]);
+      names[i] = abi.inputs[i].name;
     }
     decode_attributes({abi.attributes, abi.attribute_count}, call_);
   } catch (const InputError& error) {
     refuse("{}: {}", call_.op->name, error.what());
   }
-  call_.inputs = inputs_;
+  call_.inputs = inputs;
   call_.omitted = omitted_inputs(*call_.op, names);
 }
 

@@ -42,7 +42,8 @@ class DecodedCall {
   const Call& operator*() const { return call_; }
 
  private:
-  std::vector<View> inputs_;
+  std::array<View, 3> few_inputs_;  ///< So that only a long list takes the heap.
+  std::vector<View> many_inputs_;
   Call call_;
 };
 

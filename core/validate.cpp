@@ -115,6 +115,18 @@ void check_out(const Call& call, const Dims& result) {
   }
 }
 
+void check_input_dtype(const Call& call, std::size_t i) {
+  if (call.inputs[i].dtype == call.dtype()) return;
+  refuse("{}: {} is {}, but {} is {}", call.op->name, call.input_name(i), name_of(call.inputs[i].dtype),
+         call.input_name(0), name_of(call.dtype()));
+}
+
+Dims result_shape(const Call& call) {
+  check_dtype(call, *call.op);
+  check_attributes(call);
+  return call.op->signature->result_shape(call);
+}
+
 }  // namespace
 
 const char* shape_fault(const Dims& shape) {
@@ -151,18 +163,19 @@ Dims infer_shape(const Call& call) {
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     const View& input = call.inputs[i];
     if (const char* fault = layout_fault(input)) refuse_layout(call, call.input_name(i), input, fault);
-    if (call.op->custom == nullptr && input.dtype != call.dtype()) {
-      refuse("{}: {} is {}, but {} is {}", call.op->name, call.input_name(i), name_of(input.dtype),
-             call.input_name(0), name_of(call.dtype()));
-    }
+    if (call.op->custom == nullptr) check_input_dtype(call, i);
   }
-  check_dtype(call, *call.op);
-  check_attributes(call);
-  const Dims result = call.op->signature->result_shape(call);
+  const Dims result = result_shape(call);
   if (const char* fault = shape_fault(result)) {
     refuse("{}: out of shape {} {}", call.op->name, to_string(result), fault);
   }
   return result;
+}
+
+[[gnu::flatten]] void validate_fit(const Call& call) {
+  check_input_count(call);
+  for (std::size_t i = 1; i < call.inputs.size(); ++i) check_input_dtype(call, i);
+  check_out(call, result_shape(call));
 }
 
 void validate_layouts(const Call& call) {

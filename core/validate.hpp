@@ -16,6 +16,9 @@ const char* layout_fault(const View& view);
 /// dtype alone, and that only where there is no input.
 Dims infer_shape(const Call& call);
 
+/// For a built-in op whose operands are known to have sound layouts: checks the rest.
+void validate_fit(const Call& call);
+
 /// Checks everything but the data pointers.
 void validate_layouts(const Call& call);
 

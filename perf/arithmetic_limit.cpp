@@ -43,6 +43,11 @@ namespace stridecheck::perf {
 
 HWY_EXPORT(spin_in);
 
+const char* instruction_set() {
+  const std::int64_t usable = hwy::SupportedTargets() & HWY_TARGETS;
+  return hwy::TargetName(usable & -usable);
+}
+
 void run_multiply_adds(DType dtype, double flops, int threads) {
   // Waking threads would take longer than this many do.
   if (flops < 1e5) {

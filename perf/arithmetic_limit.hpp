@@ -8,4 +8,7 @@ namespace stridecheck::perf {
 /// Does this many flops, two to a multiply-add, in the compute type of a float dtype.
 void run_multiply_adds(DType dtype, double flops, int threads);
 
+/// The widest that this CPU has, by Highway's name for it.
+const char* instruction_set();
+
 }  // namespace stridecheck::perf

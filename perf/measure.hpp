@@ -42,6 +42,10 @@ struct Measurement {
 /// For a case of one call.
 Measurement measure(const Case& steps, std::span<const Backend> backends, const MeasureOptions& options);
 
+/// One backend on each number of threads, all in the same rounds.
+std::vector<Measurement> measure_scaling(const Case& steps, const Backend& backend,
+                                         std::span<const int> threads, const MeasureOptions& options);
+
 double median(std::vector<double> values);
 
 }  // namespace stridecheck::perf

@@ -2,6 +2,9 @@
 
 #include <omp.h>
 
+#include <numeric>
+#include <ranges>
+
 #include "stridecheck/core/work.hpp"
 
 namespace stridecheck::perf {
@@ -12,7 +15,7 @@ struct Extent {
   Index bytes;
 };
 
-/// As many bytes as a view stores, from its lowest cache line, as far as they are backed.
+/// As many bytes as a view touches, from its lowest cache line, as far as they are backed.
 Extent extent_of(const View& view, const conformance::CaseMemory& memory) {
   const Index lowest =
       view.bytes() - memory.working() + reach_of(view.shape, view.strides).first * view.element_bytes();
@@ -20,8 +23,7 @@ Extent extent_of(const View& view, const conformance::CaseMemory& memory) {
   const auto window =
       std::ranges::upper_bound(memory.placement().windows(), first, {}, &conformance::ByteRange::last);
   if (view.count() == 0) return {memory.working(), 0};
-  return {memory.working() + first,
-          std::min(round_up(stored_bytes(view), cache_line_bytes), window->last - first)};
+  return {memory.working() + first, std::min(touched_bytes(view), window->last - first)};
 }
 
 Stream part_of(const Stream& stream, Index first, Index last) {
@@ -43,11 +45,36 @@ void run_share(const std::vector<Stream>& streams, const StreamStyle& style, Ind
 
 }  // namespace
 
+Index touched_bytes(const View& view) {
+  if (view.count() == 0) return 0;
+  const Index size = view.element_bytes();
+  const Dims order = memory_order(view.strides);
+  // A run is a stretch in which no gap is as long as a line.
+  Index run = size;
+  Index runs = 1;
+  Index alignment = cache_line_bytes;
+  for (const Index axis : std::views::reverse(order)) {
+    const Index step = std::abs(view.strides[static_cast<int>(axis)]) * size;
+    const Index extent = view.shape[static_cast<int>(axis)];
+    if (step < run + cache_line_bytes) {
+      run += step * (extent - 1);
+    } else if (extent > 1) {
+      runs *= extent;
+      alignment = std::gcd(alignment, step);
+    }
+  }
+  const Index each = round_up(run, alignment) + cache_line_bytes - alignment;
+  const Index spanned = reach_of(view.shape, view.strides).size() * size;
+  return round_up(runs > spanned / each ? spanned : runs * each, cache_line_bytes);
+}
+
 std::vector<Stream> streams_for(const conformance::CaseMemory& memory) {
   const BoundCall call = memory.call_on(memory.working());
   const Extent out = extent_of(call->out, memory);
   Stream whole{out.start, {}, out.bytes};
-  if (reads_out(*call->op, call->attributes)) whole.sources.push_back(out.start);
+  // A line that is only partly written has to be read.
+  const bool has_gaps = out.bytes > 3 * stored_bytes(call->out) / 2 + 2 * cache_line_bytes;
+  if (has_gaps || reads_out(*call->op, call->attributes)) whole.sources.push_back(out.start);
 
   // An input of the output's size, or a few times that, is read in step with it. Smaller ones follow each
   // other along it, as those of a cat do. What finds no room is only read.

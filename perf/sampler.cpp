@@ -1,5 +1,7 @@
 #include "stridecheck/perf/sampler.hpp"
 
+#include <malloc.h>
+
 #include <filesystem>
 #include <fstream>
 #include <thread>
@@ -59,6 +61,16 @@ Run take_device_sample(FunctionRef<double()> timed_call, Index iterations) {
 
 Run failed_sample(const std::string& reason) {
   return run_once([&](benchmark::State& state) { state.SkipWithError(reason.c_str()); }, 1);
+}
+
+void prepare_process_for_timing() {
+  // A framework that allocates its result would otherwise spend most of its time on page faults.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+  // These pools spin for a tenth of a second or more, which every sample would have to wait out. About
+  // 5 ms, as in libgomp, still keeps them awake from one call of a sample to the next.
+  setenv("KMP_BLOCKTIME", "5", 0);
+  setenv("OPENBLAS_THREAD_TIMEOUT", "24", 0);
 }
 
 void wait_for_idle_threads() {

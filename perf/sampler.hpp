@@ -26,6 +26,9 @@ inline double seconds_per_call(const Run& run) {
   return run.real_accumulated_time / static_cast<double>(run.iterations);
 }
 
+/// Gives every backend its best conditions. Call it before one is loaded.
+void prepare_process_for_timing();
+
 /// Idle thread pools spin for a while, and would take a core from the next backend.
 void wait_for_idle_threads();
 

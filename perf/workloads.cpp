@@ -22,6 +22,22 @@ constexpr std::array sweeps{
     Sweep{"matmul", "matmul f32 a=[{0},{0}] b=[{0},{0}]", 1152},
 };
 
+struct Layout {
+  std::string_view title;
+  std::string_view operands;  ///< {0} is the shape, {1} the side, and {2} twice that.
+};
+
+constexpr std::array fused_layouts{
+    Layout{"dense", "out={0} a={0} b={0}"},
+    Layout{"b transposed", "out={0} a={0} b={0}:[1,{1}]"},
+    Layout{"out transposed", "out={0}:[1,{1}] a={0} b={0}"},
+    Layout{"b a row", "out={0} a={0} b=[{1}]"},
+    Layout{"b a column", "out={0} a={0} b=[{1},1]"},
+    Layout{"b reversed", "out={0} a={0} b={0}:[{1},-1]"},
+    Layout{"b stepped", "out={0} a={0} b={0}:[{2},2]"},
+    Layout{"out stepped", "out={0}:[{2},2] a={0} b={0}"},
+};
+
 }  // namespace
 
 Workload read_workload(const std::filesystem::path& path) {
@@ -52,6 +68,28 @@ std::vector<Workload> size_sweeps() {
     }
   }
   return workloads;
+}
+
+std::vector<Workload> layout_grid() {
+  constexpr Index side = 2000;
+  std::vector<Workload> workloads;
+  for (const Layout& layout : fused_layouts) {
+    const std::string operands =
+        fmt::format(fmt::runtime(layout.operands), to_string({side, side}), side, 2 * side);
+    workloads.push_back({fmt::format("layout: {}", layout.title), {}});
+    for (const Op& op : op_table) {
+      if (op.outer) workloads.back().cases.push_back(parse_case(fmt::format("{} f32 {}", op.name, operands)));
+    }
+  }
+  return workloads;
+}
+
+Workload thread_sweep() {
+  Workload workload{"threads", {}};
+  for (const Sweep& sweep : sweeps) {
+    workload.cases.push_back(parse_case(fmt::format(fmt::runtime(sweep.line), sweep.largest_side * 2 / 3)));
+  }
+  return workload;
 }
 
 }  // namespace stridecheck::perf

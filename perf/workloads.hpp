@@ -5,7 +5,7 @@
 namespace stridecheck::perf {
 
 struct Workload {
-  std::string name;  ///< A file's stem, or "sweep: " and a title.
+  std::string name;  ///< A file's stem, or as docs/results.md says for a sweep.
   std::vector<CaseLine> cases;
 };
 
@@ -17,5 +17,11 @@ std::vector<Workload> built_in_workloads();
 
 /// A few calls, each at sizes from inside L1 to far outside L3.
 std::vector<Workload> size_sweeps();
+
+/// The named fused ops, on one layout in each workload.
+std::vector<Workload> layout_grid();
+
+/// Calls to time on each number of threads.
+Workload thread_sweep();
 
 }  // namespace stridecheck::perf

@@ -61,5 +61,5 @@ build() {
 set_up_and_build() {
   install_packages "${build_packages[@]}"
   install_python "$root/python/requirements.txt"
-  build release "$1"
+  build release "$@"
 }

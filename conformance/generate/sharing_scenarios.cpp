@@ -14,8 +14,10 @@ Case in_place(Studio& s, Slot slot, const Dims& shape, layouts::Change change) {
   Operand& input = slot.in(step);
   Operand& out = step.outputs.front();
   if (change != nullptr) change(out, s.random);
-  if (input.shape == out.shape) input.strides = out.strides;
-  if (input.shape == out.shape) input.offset = out.offset;
+  if (input.shape == out.shape) {
+    input.strides = out.strides;
+    input.offset = out.offset;
+  }
   share(input, out);
   return {step};
 }
@@ -28,6 +30,7 @@ void add_aliasing(Scenarios& scenarios) {
     add([=](Studio& s) { return in_place(s, slot, shapes::blocky(s.random), nullptr); });
     // A last vector that overlaps its neighbour is applied twice.
     for (const layouts::Change change : {layouts::Change{}, layouts::misalign}) {
+      add([=](Studio& s) { return in_place(s, slot, {s.random.between(33, 127) | 1}, change); });
       add([=](Studio& s) { return in_place(s, slot, {s.random.between(129, 300) | 1}, change); });
     }
     // With a single number as the other operand, a kernel may swap the two.

@@ -13,8 +13,8 @@ namespace stridecheck::conformance {
 
 class CaseMemory {
  public:
-  /// It borrows `steps`.
-  CaseMemory(const Case& steps, Spacing spacing);
+  /// It borrows `steps`. Those that are given the same open file, in any process, are the same memory.
+  CaseMemory(const Case& steps, Spacing spacing, std::optional<int> file = {});
 
   const Placement& placement() const { return placement_; }
   const Step& step() const { return placement_.steps()[step_]; }

@@ -36,21 +36,6 @@ std::string reason_not_to_ask(const Backend& backend, const Call& call) {
   return "";
 }
 
-class Watch {
- public:
-  Watch(Watcher* watcher, const BackendMemory& memory) : watcher_(watcher) {
-    if (watcher_ != nullptr) watcher_->entering(memory);
-  }
-  Watch(const Watch&) = delete;
-  Watch& operator=(const Watch&) = delete;
-  ~Watch() {
-    if (watcher_ != nullptr) watcher_->left();
-  }
-
- private:
-  Watcher* watcher_;
-};
-
 /// All that can be said without the reference.
 struct Observation {
   Outcome fault;

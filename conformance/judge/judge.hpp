@@ -14,6 +14,22 @@ class Watcher {
   virtual void left() = 0;
 };
 
+/// Tells a watcher, if there is one, of its own lifetime.
+class Watch {
+ public:
+  Watch(Watcher* watcher, const BackendMemory& memory) : watcher_(watcher) {
+    if (watcher_ != nullptr) watcher_->entering(memory);
+  }
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch() {
+    if (watcher_ != nullptr) watcher_->left();
+  }
+
+ private:
+  Watcher* watcher_;
+};
+
 struct JudgeOptions {
   int threads = 1;  ///< For the backend.
   int reference_threads = 1;

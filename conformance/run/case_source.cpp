@@ -16,7 +16,7 @@ void CaseSource::add_lines(const std::vector<CaseLine>& lines, const Selection& 
     const Step& last = line.steps.back();
     if (!selection.includes(*last.op, last.dtype)) continue;
     peak_bytes_ = std::max(peak_bytes_, require_feasible(line));
-    listed_.push_back({line.text, last.op, last.dtype, purpose});
+    listed_.push_back({line.text, last.op, last.dtype, purpose, "", false, layout_classes(line.steps)});
   }
 }
 
@@ -65,6 +65,7 @@ std::optional<Job> CaseSource::at(Index number, const Profile& backend) const {
   const Generated generated = generator.at(turn, domain);
   job.left_out = generated.left_out_by != nullptr;
   job.objection = job.left_out ? "it accepts only " + generated.left_out_by->text : "";
+  job.layouts = layout_classes(generated.steps);
   if (!job.left_out) job.line = to_line(generated.steps);
   return job;
 }

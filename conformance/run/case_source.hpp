@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stridecheck/conformance/generate/generator.hpp"
+#include "stridecheck/conformance/generate/layout_class.hpp"
 #include "stridecheck/conformance/run/profile.hpp"
 #include "stridecheck/core/case_line.hpp"
 
@@ -22,6 +23,7 @@ struct Job {
   /// Why it is not put to the backend, if it is not. It may then have no line.
   std::string objection = {};
   bool left_out = false;  ///< It is outside what the backend accepts, and nobody asked for it by name.
+  LayoutClasses layouts = {};
 };
 
 class CaseSource {

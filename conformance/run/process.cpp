@@ -22,9 +22,7 @@ using namespace std::chrono_literals;
   throw std::system_error(error, std::generic_category(), what);
 }
 
-/// Several workers share the cores, so their idle threads must not spin.
-std::vector<char*> worker_environment() {
-  static std::array<std::string, 2> added{"OMP_WAIT_POLICY=passive", "OPENBLAS_THREAD_TIMEOUT=4"};
+std::vector<char*> environment_with(std::vector<std::string>& added) {
   std::vector<char*> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) variables.push_back(*variable);
   for (std::string& variable : added) variables.push_back(variable.data());
@@ -32,7 +30,8 @@ std::vector<char*> worker_environment() {
   return variables;
 }
 
-pid_t spawn(std::vector<std::string>& command, int socket, int output, int clock) {
+pid_t spawn(std::vector<std::string>& command, std::vector<std::string>& defaults, int socket, int output,
+            int clock) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   // Through numbers that no source has, or one could be overwritten before it is used.
@@ -54,8 +53,8 @@ pid_t spawn(std::vector<std::string>& command, int socket, int output, int clock
   for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
   pid_t id = 0;
-  const int error =
-      posix_spawn(&id, arguments[0], &actions, &attributes, arguments.data(), worker_environment().data());
+  const int error = posix_spawn(&id, arguments[0], &actions, &attributes, arguments.data(),
+                                environment_with(defaults).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail(error, "cannot start " + command[0]);
@@ -70,7 +69,7 @@ Descriptor::Descriptor(int number) : number_(number) {
 
 Descriptor::~Descriptor() { close(number_); }
 
-Process::Process(std::vector<std::string> command) {
+Process::Process(std::vector<std::string> command, std::vector<std::string> defaults) {
   std::array ends{-1, -1};
   socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
   socket_.emplace(ends[0]);
@@ -86,7 +85,7 @@ Process::Process(std::vector<std::string> command) {
                      : mmap(nullptr, sizeof(CallClock), PROT_READ | PROT_WRITE, MAP_SHARED, clock.get(), 0);
   if (shared == MAP_FAILED) fail(errno, "cannot set up a worker");
   clock_ = {static_cast<CallClock*>(shared), [](CallClock* held) { munmap(held, sizeof *held); }};
-  id_ = spawn(command, its_socket.get(), its_output.get(), clock.get());
+  id_ = spawn(command, defaults, its_socket.get(), its_output.get(), clock.get());
 }
 
 Process::~Process() { stop(false); }

@@ -35,8 +35,8 @@ class Process {
 
   enum class Wait : std::uint8_t { received, ended, timed_out, flooded };
 
-  /// It is killed when the thread that started it ends.
-  explicit Process(std::vector<std::string> command);
+  /// It is killed when the thread that started it ends. `defaults` are NAME=value, for its environment.
+  Process(std::vector<std::string> command, std::vector<std::string> defaults);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();

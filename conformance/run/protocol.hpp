@@ -1,6 +1,6 @@
 // What passes between the checker and a worker. The worker first sends its backend's profile. Then the
-// checker sends a case line and a newline, and the worker answers. Each message of the worker is a Reply
-// and `text_bytes` of fields, each ending in a null. Both are one build.
+// checker sends a request, such as a case line, and a newline, and the worker answers. Each message of the
+// worker is a Reply and `text_bytes` of fields, each ending in a null. Both are one build.
 #pragma once
 
 #include <atomic>
@@ -14,6 +14,14 @@ namespace stridecheck::conformance {
 /// High, so that a kernel which closes or writes to a wrong descriptor is unlikely to hit them.
 inline constexpr int worker_socket = 200;
 inline constexpr int worker_clock = 201;
+
+/// The first argument of a worker that times its backend.
+inline constexpr std::string_view timer_argument = "serve-times";
+
+struct Answer {
+  Outcome outcome;
+  double seconds = 0;  ///< Of one call, where a time was asked for.
+};
 
 /// In memory that both processes share, so that the deadline holds whatever a kernel does to signals.
 struct CallClock {
@@ -39,6 +47,7 @@ struct Reply {
   bool informative = true;
   bool gross = false;
   double bound_used = 0;
+  double seconds = 0;
   std::size_t text_bytes = 0;
 
   int signal = 0;

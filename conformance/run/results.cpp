@@ -15,7 +15,8 @@ std::string shell_word(const std::string& text) {
   return quoted + "'";
 }
 
-/// A kernel's text must not steer the terminal, so control characters become question marks.
+}  // namespace
+
 std::string indented(std::string_view lines, std::string_view indent) {
   std::string text;
   for (const char c : lines) {
@@ -24,8 +25,6 @@ std::string indented(std::string_view lines, std::string_view indent) {
   }
   return text.empty() || text.back() == '\n' ? text : text + '\n';
 }
-
-}  // namespace
 
 Index Tally::failures(bool strict) const {
   Index total = 0;
@@ -55,6 +54,9 @@ void Results::add(Finding judged) {
   total_.add(outcome);
   by_op_[{job.op, job.dtype}].add(outcome);
   by_purpose_[job.purpose].add(outcome);
+  for (std::size_t i = 0; i < by_layout_.size(); ++i) {
+    if (job.layouts[i]) by_layout_[i].add(outcome);
+  }
   if (outcome.verdict == Verdict::unsupported) ++unsupported_reasons_[outcome.detail];
   if (!is_failure(outcome.verdict, true)) return;
   // Keeping the lowest numbers makes the choice independent of which worker was quicker.

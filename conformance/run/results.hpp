@@ -41,6 +41,8 @@ class Results {
   const Tally& total() const { return total_; }
   const std::map<OpAndType, Tally>& by_op() const { return by_op_; }
   const std::map<std::string_view, Tally>& by_purpose() const { return by_purpose_; }
+  /// A case counts under each class that it has.
+  const std::array<Tally, layout_class_names.size()>& by_layout() const { return by_layout_; }
   const std::map<std::string, Index>& unsupported_reasons() const { return unsupported_reasons_; }
   /// For each of the backend's conditions, how many scenarios of each class it excluded.
   const std::map<std::string, std::map<std::string_view, Index>>& left_out() const { return left_out_; }
@@ -52,6 +54,7 @@ class Results {
   Tally total_;
   std::map<OpAndType, Tally> by_op_;
   std::map<std::string_view, Tally> by_purpose_;
+  std::array<Tally, layout_class_names.size()> by_layout_{};
   std::map<std::string, Index> unsupported_reasons_;
   std::map<std::string, std::map<std::string_view, Index>> left_out_;
   std::map<std::pair<OpAndType, int>, std::map<Index, Finding>> findings_;
@@ -65,6 +68,10 @@ struct Target {
 
 /// The default number of threads and of jobs.
 int usable_cores();
+
+/// Each line indented and ended. A kernel's text must not steer the terminal, so control characters become
+/// question marks.
+std::string indented(std::string_view lines, std::string_view indent);
 
 /// A shell command that runs the case again in the same way.
 std::string replay_command(const Target& target, const std::string& line);

@@ -9,9 +9,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "stridecheck/conformance/judge/judge.hpp"
 #include "stridecheck/conformance/run/profile.hpp"
-#include "stridecheck/conformance/run/protocol.hpp"
 #include "stridecheck/core/case_line.hpp"
 
 namespace stridecheck::conformance {
@@ -77,9 +75,9 @@ void settle_in(void* clock) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
 }
 
-class Watch : public Watcher {
+class CallWatcher : public Watcher {
  public:
-  explicit Watch(const HeapWatch& heap) : heap_(heap) {}
+  explicit CallWatcher(const HeapWatch& heap) : heap_(heap) {}
 
   void entering(const BackendMemory& memory) override {
     in_use = &memory;
@@ -101,7 +99,7 @@ class Watch : public Watcher {
   HeapWatch heap_;
 };
 
-void answer_requests(const Backend& backend, const JudgeOptions& options) {
+void answer_requests(const Backend& backend, const JudgeOptions& options, const Responder& respond) {
   std::string pending;
   std::vector<char> buffer(1 << 16);
   for (;;) {
@@ -110,16 +108,21 @@ void answer_requests(const Backend& backend, const JudgeOptions& options) {
     if (count <= 0) return;
     pending.append(buffer.data(), static_cast<std::size_t>(count));
     if (!pending.ends_with('\n')) continue;
-    const Outcome outcome = judge(backend, parse_case(std::exchange(pending, {})).steps, options);
+    const auto [outcome, seconds] = respond(backend, options, std::exchange(pending, {}));
     send({.verdict = outcome.verdict,
           .informative = outcome.informative,
           .gross = outcome.gross,
-          .bound_used = outcome.bound_used},
+          .bound_used = outcome.bound_used,
+          .seconds = seconds},
          {outcome.detail, outcome.map});
   }
 }
 
 }  // namespace
+
+Answer judge_line(const Backend& backend, const JudgeOptions& options, const std::string& line) {
+  return {judge(backend, parse_case(line).steps, options)};
+}
 
 void extend_deadline() {
   if (shared_clock == nullptr) return;
@@ -129,7 +132,7 @@ void extend_deadline() {
   }
 }
 
-int serve(std::span<const std::string> arguments, const HeapWatch& heap) {
+int serve(std::span<const std::string> arguments, const HeapWatch& heap, const Responder& respond) {
   void* clock = mmap(nullptr, sizeof(CallClock), PROT_READ | PROT_WRITE, MAP_SHARED, worker_clock, 0);
   if (arguments.size() < 3 || clock == MAP_FAILED) {
     std::fputs("stridecheck starts this program itself\n", stderr);
@@ -146,8 +149,9 @@ int serve(std::span<const std::string> arguments, const HeapWatch& heap) {
     shared_clock->started = CallClock::Clock::duration::zero();
     send({.kind = Reply::Kind::profile}, profile);
     // A driver allocates as it likes, and ours are checked by the sanitizers.
-    Watch watch(spec.is_built_in() || backend.has_device_memory() ? HeapWatch{} : heap);
-    answer_requests(backend, {.threads = std::stoi(arguments[0]), .watcher = &watch, .dump = arguments[1]});
+    CallWatcher watch(spec.is_built_in() || backend.has_device_memory() ? HeapWatch{} : heap);
+    answer_requests(backend, {.threads = std::stoi(arguments[0]), .watcher = &watch, .dump = arguments[1]},
+                    respond);
     return 0;
   } catch (const std::exception& error) {
     send({.kind = Reply::Kind::error}, {error.what()});

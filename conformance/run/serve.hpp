@@ -1,8 +1,11 @@
 // The worker's side of protocol.hpp.
 #pragma once
 
+#include <functional>
 #include <span>
-#include <string>
+
+#include "stridecheck/conformance/judge/judge.hpp"
+#include "stridecheck/conformance/run/protocol.hpp"
 
 namespace stridecheck::conformance {
 
@@ -13,8 +16,14 @@ struct HeapWatch {
   long (*end)() = nullptr;
 };
 
+using Responder = std::function<Answer(const Backend&, const JudgeOptions&, const std::string& request)>;
+
+/// For a request that is a case line.
+Answer judge_line(const Backend& backend, const JudgeOptions& options, const std::string& line);
+
 /// Arguments: threads, a folder to dump to or nothing, the backend, and its options. Returns the exit status.
-int serve(std::span<const std::string> arguments, const HeapWatch& heap = {});
+int serve(std::span<const std::string> arguments, const HeapWatch& heap = {},
+          const Responder& respond = judge_line);
 
 /// Restarts the running call's timeout. Any thread may call it, in any process.
 void extend_deadline();

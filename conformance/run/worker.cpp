@@ -76,11 +76,16 @@ void pass_on(const std::string& output) {
 /// Returns the fields of its profile.
 std::vector<std::string> start(std::optional<Process>& process, const BackendSpec& spec,
                                const WorkerOptions& options) {
-  std::vector<std::string> command{program_root() / "libexec/stridecheck-worker"};
+  std::vector<std::string> command{program_root() /
+                                   (options.times ? "bin/stridecheck" : "libexec/stridecheck-worker")};
   if (spec.is_python()) command = {python_launcher(), "-u", "-m", "stridecheck._worker"};
+  if (options.times) command.emplace_back(timer_argument);
   command.insert(command.end(), {std::to_string(options.threads), options.dump, spec.name});
   command.insert(command.end(), spec.options.begin(), spec.options.end());
-  process.emplace(std::move(command)).start_clock();
+  // Several that judge share the cores, so their idle threads must not spin.
+  std::vector<std::string> defaults;
+  if (!options.times) defaults = {"OMP_WAIT_POLICY=passive", "OPENBLAS_THREAD_TIMEOUT=4"};
+  process.emplace(std::move(command), std::move(defaults)).start_clock();
   Message hello = receive(*process, loading_seconds);
   if (!hello.death && hello.reply.kind == Reply::Kind::profile) {
     pass_on(process->take_output());
@@ -96,10 +101,10 @@ std::vector<std::string> start(std::optional<Process>& process, const BackendSpe
          hello.death.value_or(killed_by(hello.reply.signal)).detail, output);
 }
 
-Outcome last_words(const Reply& reply, const std::string& line, bool on_device) {
+Outcome last_words(const Reply& reply, const std::string& line, bool compact) {
   if (reply.fault_offset < 0) return killed_by(reply.signal);
   const Case steps = parse_case(line).steps;
-  const Placement placement(steps, on_device ? Spacing::compact : Spacing::wide);
+  const Placement placement(steps, compact ? Spacing::compact : Spacing::wide);
   const std::string where = placement.describe(reply.step, reply.fault_offset);
   // Only device memory faults where it is backed.
   const bool backed = std::ranges::any_of(placement.windows(), [&](const ByteRange& window) {
@@ -122,10 +127,10 @@ void Worker::stop() {
   process_.reset();
 }
 
-Outcome Worker::receive_outcome(Process& process, const std::string& line) const {
+Answer Worker::receive_answer(Process& process, const std::string& line) const {
   Message message = receive(process, options_.timeout_seconds);
   const Reply& reply = message.reply;
-  if (message.death) return *message.death;
+  if (message.death) return {*message.death};
   if (reply.kind == Reply::Kind::error) {
     throw std::runtime_error(fmt::format("cannot check '{}': {}", line, message.fields.at(0)));
   }
@@ -133,25 +138,28 @@ Outcome Worker::receive_outcome(Process& process, const std::string& line) const
   // sticky error on its device, or written where no canary lies.
   const bool trusted = reply.verdict <= Verdict::wrong || (profile_.spec.is_python() && !profile_.on_device);
   if (reply.kind == Reply::Kind::signal || !trusted) process.stop(false);
-  if (reply.kind == Reply::Kind::signal) return last_words(reply, line, profile_.on_device);
-  return {reply.verdict,     std::move(message.fields.at(0)), reply.bound_used,
-          reply.informative, std::move(message.fields.at(1)), reply.gross};
+  if (reply.kind == Reply::Kind::signal) {
+    return {last_words(reply, line, profile_.on_device || options_.times)};
+  }
+  return {{reply.verdict, std::move(message.fields.at(0)), reply.bound_used, reply.informative,
+           std::move(message.fields.at(1)), reply.gross},
+          reply.seconds};
 }
 
-Outcome Worker::judge(const std::string& line) {
+Answer Worker::ask(const std::string& request, const std::string& line) {
   if (!process_) start(process_, profile_.spec, options_);
   Process& process = process_.value();  // NOLINT(bugprone-unchecked-optional-access): start() set it.
   try {
-    process.send(line + '\n');
-    Outcome outcome = receive_outcome(process, line);
+    process.send(request + '\n');
+    Answer answer = receive_answer(process, line);
     const std::string output = process.take_output();
-    if (is_failure(outcome.verdict, false)) {
-      outcome.output = tail_of(output);
+    if (is_failure(answer.outcome.verdict, false)) {
+      answer.outcome.output = tail_of(output);
     } else {
       pass_on(output);
     }
     if (process.is_stopped()) process_.reset();
-    return outcome;
+    return answer;
   } catch (...) {
     process_.reset();
     throw;

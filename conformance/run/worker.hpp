@@ -9,6 +9,7 @@ struct WorkerOptions {
   int threads = 1;           ///< For the backend.
   int timeout_seconds = 60;  ///< For one call of the backend.
   std::string dump = {};     ///< A folder for each case's tensors.
+  bool times = false;        ///< It takes the requests of perf/gate/timer.hpp, and not case lines.
 };
 
 /// Loads a backend in a worker. Throws InputError if it cannot be loaded, or does not survive that.
@@ -25,7 +26,9 @@ class Worker {
   ~Worker() { stop(); }
 
   /// Throws Interrupted.
-  Outcome judge(const std::string& line);
+  Outcome judge(const std::string& line) { return ask(line, line).outcome; }
+  /// Likewise, for any request about this case.
+  Answer ask(const std::string& request, const std::string& line);
 
   /// Whether the next case meets a process that has run others.
   bool is_running() const { return process_.has_value(); }
@@ -33,7 +36,7 @@ class Worker {
   void set_timeout(int seconds) { options_.timeout_seconds = seconds; }
 
  private:
-  Outcome receive_outcome(Process& process, const std::string& line) const;
+  Answer receive_answer(Process& process, const std::string& line) const;
 
   Profile profile_;
   WorkerOptions options_;

@@ -3,8 +3,10 @@
 
 #include <gtest/gtest.h>
 
+#include "stridecheck/conformance/generate/layout_class.hpp"
+#include "stridecheck/core/work.hpp"
 #include "stridecheck/perf/memory_limit.hpp"
-#include "stridecheck/perf/workloads.hpp"
+#include "stridecheck/perf/random_layouts.hpp"
 
 namespace stridecheck::perf {
 namespace {
@@ -40,6 +42,17 @@ TEST(Measure, AWrongResultGetsNoTimeAndIsNobodysPeer) {
   EXPECT_FALSE(result.backends[1].ratio_to_best_peer);
 }
 
+TEST(Measure, EachNumberOfThreadsIsVerifiedAndHasItsOwnLimit) {
+  const auto results =
+      measure_scaling(parse_case("neg f32 x=[300,300] out=x").steps, Backend("cpu"), std::array{1, 2}, brief);
+  ASSERT_EQ(results.size(), 2);
+  for (const Measurement& result : results) {
+    EXPECT_EQ(result.backends.at(0).outcome.verdict, Verdict::pass);
+    EXPECT_EQ(result.backends.at(0).samples.size(), 3);
+    EXPECT_EQ(result.limit.samples.size(), 3);
+  }
+}
+
 TEST(MemoryLimit, ReadsAndWritesAsManyBytesAsTheCase) {
   const auto moves = [](const char* line, Index read, Index written) {
     const Case steps = parse_case(line).steps;
@@ -59,6 +72,19 @@ TEST(MemoryLimit, ReadsAndWritesAsManyBytesAsTheCase) {
   moves("fill i8 out=[128] value=1", 0, 128);
 }
 
+TEST(MemoryLimit, CountsTheLinesThatGapsLeaveTouched) {
+  const auto touched = [](const Dims& shape, const Dims& strides) {
+    return touched_bytes({nullptr, DType::f32, shape, strides});
+  };
+  EXPECT_EQ(touched({64, 64}, {1, -64}), 64 * 256);
+  EXPECT_EQ(touched({64, 64}, {128, 2}), 64 * 512);
+  EXPECT_EQ(touched({64, 64}, {0, 1}), 256);
+  EXPECT_EQ(touched({64, 4}, {1024, 1}), 64 * 64);
+  EXPECT_EQ(touched({64, 64}, {1, 1}), 512);
+  // Rows of 16 bytes at every alignment: 3 in 16 straddle two lines.
+  EXPECT_EQ(touched({64, 4}, {1025, 1}), 76 * 64);
+}
+
 TEST(MemoryLimit, EveryStyleTouchesEveryLine) {
   alignas(64) std::array<std::uint64_t, std::size_t{8} * 1001> out{};
   std::vector<std::uint64_t> source(out.size());
@@ -75,10 +101,22 @@ TEST(MemoryLimit, EveryStyleTouchesEveryLine) {
 }
 
 TEST(Workloads, TheBuiltInOnesAllParse) {
-  for (const auto& group : {built_in_workloads(), size_sweeps()}) {
+  for (const auto& group : {built_in_workloads(), size_sweeps(), layout_grid()}) {
     EXPECT_GE(group.size(), 3);
     for (const Workload& workload : group) EXPECT_FALSE(workload.cases.empty()) << workload.name;
   }
+}
+
+TEST(Workloads, RandomLayoutsAreLargeAndOfEveryKind) {
+  conformance::LayoutClasses seen;
+  const Workload workload = random_layouts(300, 1);
+  for (const CaseLine& line : workload.cases) {
+    EXPECT_GT(moved_bytes(*BoundCall(line.steps[0])), 16 << 20) << line.text;
+    seen |= conformance::layout_classes(line.steps);
+  }
+  EXPECT_EQ(seen.count(), 6);
+  EXPECT_EQ(random_layouts(5, 1).cases[3].text, random_layouts(9, 1).cases[3].text);
+  EXPECT_NE(random_layouts(5, 1).cases[3].text, random_layouts(5, 2).cases[3].text);
 }
 
 }  // namespace

@@ -1,0 +1,107 @@
+#include "stridecheck/perf/gate/timer.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+
+#include <sstream>
+
+#include "stridecheck/conformance/run/process.hpp"
+#include "stridecheck/conformance/run/results.hpp"
+#include "stridecheck/core/case_line.hpp"
+#include "stridecheck/perf/contender.hpp"
+
+namespace stridecheck::perf {
+namespace {
+
+using conformance::Answer;
+using conformance::JudgeOptions;
+
+/// The closer the two samples of a pair, the more of the machine's noise they share.
+constexpr double sample_seconds = 0.004;
+
+/// Cores differ in what else they are doing, so both of a pair start on the same one.
+void move_to_core(int core) {
+  cpu_set_t all;
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(core, &one);
+  if (sched_getaffinity(0, sizeof all, &all) != 0 || !CPU_ISSET(core, &all)) return;
+  sched_setaffinity(0, sizeof one, &one);
+  sched_setaffinity(0, sizeof all, &all);
+}
+
+class LoadedCase {
+ public:
+  LoadedCase(const Backend& backend, const std::string& file, const std::string& line)
+      : steps_(parse_case(line).steps),
+        host_(steps_, conformance::Spacing::compact,
+              conformance::Descriptor(open(file.c_str(), O_RDWR | O_CLOEXEC)).get()),
+        memory_(backend, host_) {}
+
+  /// Without the verdict, it still makes the one plain call that a repeated call has to follow.
+  conformance::Outcome start(JudgeOptions options, bool verify) {
+    options.reference_threads = conformance::usable_cores();
+    conformance::Outcome outcome;
+    if (verify) outcome = conformance::judge_step({&memory_, 1}, options).front();
+    if (outcome.verdict > conformance::Verdict::imprecise) return outcome;
+    const conformance::Watch watch(options.watcher, memory_);
+    const Backend& backend = memory_.backend();
+    if (!verify) {
+      memory_.upload();
+      backend.run(backend.encode(*host_.call_on(memory_.base()), options.threads));
+    }
+    calls_ = calls_of(memory_, options.threads);
+    calls_.calibrate(sample_seconds);
+    return outcome;
+  }
+
+  double sample(const JudgeOptions& options, int core) const {
+    const conformance::Watch watch(options.watcher, memory_);
+    move_to_core(core);
+    calls_.restore_operands();
+    return seconds_per_call(calls_.warm_sample(sample_seconds));
+  }
+
+ private:
+  Case steps_;
+  conformance::CaseMemory host_;
+  conformance::BackendMemory memory_;
+  Contender calls_;
+};
+
+Answer respond(std::optional<LoadedCase>& current, const Backend& backend, const JudgeOptions& options,
+               const std::string& request) {
+  std::istringstream words(request);
+  std::string verb;
+  std::string argument;
+  std::string line;
+  std::getline(words >> verb >> argument, line);
+  try {
+    if (verb == "sample" && current) return {{}, current->sample(options, std::stoi(argument))};
+    return {current.emplace(backend, argument, line).start(options, verb == "verify")};
+  } catch (const BackendError& error) {
+    return {conformance::outcome_of(error)};
+  }
+}
+
+}  // namespace
+
+std::string load_request(const std::string& file, const std::string& line, bool verify) {
+  return fmt::format("{} {} {}", verify ? "verify" : "load", file, line);
+}
+
+std::string sample_request(int core) { return fmt::format("sample {}", core); }
+
+int serve_times(std::span<const std::string> arguments) {
+  prepare_process_for_timing();
+  // Never destroyed, since it may not outlive the backend.
+  static auto* const current = new std::optional<LoadedCase>;
+  return conformance::serve(
+      arguments, {}, [](const Backend& backend, const JudgeOptions& options, const std::string& request) {
+        Answer answer = respond(*current, backend, options, request);
+        wait_for_idle_threads();
+        return answer;
+      });
+}
+
+}  // namespace stridecheck::perf

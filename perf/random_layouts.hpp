@@ -1,0 +1,13 @@
+// Large memory-bound calls on layouts that nobody chose, to find the ones that a kernel is slow on.
+#pragma once
+
+#include "stridecheck/perf/workloads.hpp"
+
+namespace stridecheck::perf {
+
+inline constexpr std::string_view random_layouts_name = "random layouts";
+
+/// Each case depends only on the seed and its own position.
+Workload random_layouts(int count, std::uint64_t seed);
+
+}  // namespace stridecheck::perf
