@@ -13,5 +13,5 @@ function(python_tests label)
   endforeach()
 endfunction()
 
-python_tests(python command report)
-python_tests(package call check custom gpu_run hostile install onnx peers torch)
+python_tests(python command compare history report)
+python_tests(package browser call check custom gpu_run hostile install nightly onnx peers torch)

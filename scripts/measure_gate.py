@@ -30,7 +30,12 @@ def busy_core() -> Iterator[None]:
 def verdicts(candidate: str, cases: Path) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder, "compare.json")
-        options = [f"--baseline={PLUGIN}", f"--candidate={candidate}", f"--cases={cases}", f"--json={results}"]
+        options = [
+            f"--baseline={PLUGIN}",
+            f"--candidate={candidate}",
+            f"--cases={cases}",
+            f"--json={results}",
+        ]
         run = subprocess.run([BUILD / "bin/stridecheck", "compare", *options], capture_output=True, text=True)
         if not results.exists():
             sys.exit(run.stderr)

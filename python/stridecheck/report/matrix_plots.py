@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from stridecheck.report.model import DTYPES, CheckedBackend, Tally
-from stridecheck.report.style import ORANGE, RED, new_figure
+from stridecheck.report.style import ORANGE, RED, ink_on, new_figure, short_name
 
 PASSED, UNSUPPORTED = "#b9dcf2", "#eeeeee"
 PANELS_ACROSS = 3
@@ -38,14 +38,14 @@ def _grids(
         )
         for y, row in enumerate(cells):
             for x, cell in enumerate(row):
-                ink = "white" if sum(to_rgb(cell.colour)) < 1.3 else "black"
+                ink = ink_on(cell.colour)
                 axes.text(x + 0.5, y + 0.55, cell.text, ha="center", va="center", fontsize=7.5, color=ink)
         axes.set_xticks([x + 0.5 for x in range(len(dtypes))], dtypes)
         axes.set_yticks([y + 0.5 for y in range(len(ops))], ops)
         axes.invert_yaxis()
         axes.tick_params(length=0, labeltop=True, labelbottom=False, labelleft=position % across == 0)
         axes.spines[:].set_visible(False)
-        axes.set_title(backend.title[-40:], fontweight="bold")
+        axes.set_title(short_name(backend.title), fontweight="bold")
     return figure
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 from statistics import geometric_mean
 
 FAILING = ("wrong", "memory", "crash", "timeout")
@@ -10,7 +11,8 @@ VERDICTS = ("pass", "imprecise", *FAILING, "unsupported", "uninformative")
 DTYPES = ("f16", "bf16", "f32", "f64", "i8", "i16", "i32", "i64")
 LIMIT = "limit"
 PEAK = "fma_peak"
-SWEEP_PREFIX = "sweep: "
+CHANGES = ("failed", "vanished", "slower", "inconclusive", "faster", "same", "new", "unsupported")
+"""The verdicts of the gate, worst first."""
 
 
 @dataclass
@@ -89,6 +91,7 @@ class CheckedBackend:
     total: Tally = field(default_factory=Tally)
     ops: dict[tuple[str, str], Tally] = field(default_factory=dict)
     classes: dict[str, Tally] = field(default_factory=dict)
+    layouts: dict[str, Tally] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     unsupported_reasons: Counter[str] = field(default_factory=Counter)
     left_out: dict[str, Counter[str]] = field(default_factory=dict)
@@ -159,6 +162,14 @@ class BenchRun:
     """Descriptions by name. The first is the subject, and the others are its peers."""
     workloads: list[Workload] = field(default_factory=list)
     sweeps: list[Workload] = field(default_factory=list)
+    layouts: list[Workload] = field(default_factory=list)
+    """The same ops in each, on the layout that it is named for."""
+    scaling: list[Workload] = field(default_factory=list)
+    """The same cases in each, on the number of threads that it is named for."""
+
+    @property
+    def everything(self) -> list[Workload]:
+        return self.workloads + self.sweeps + self.layouts + self.scaling
 
     @property
     def subject(self) -> str:
@@ -171,15 +182,94 @@ class BenchRun:
         """Backend, case line and reason, for each result that failed verification."""
         return [
             (backend, case.line, reason)
-            for workload in self.workloads + self.sweeps
+            for workload in self.everything
             for case in workload.cases.values()
             for backend, reason in case.untimed.items()
             if reason.startswith(FAILING)
         ]
 
 
+@dataclass(frozen=True)
+class Compared:
+    case: str
+    workload: str
+    verdict: str
+    detail: str
+    replay: str
+    ratio: float | None
+    """The candidate's time over the baseline's."""
+    low: float | None
+    high: float | None
+
+    def __post_init__(self) -> None:
+        if self.verdict not in CHANGES or not 1e-15 < (1 if self.ratio is None else self.ratio) < 1e15:
+            raise ValueError(f"{self.verdict} at {self.ratio} is not a verdict and a ratio")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    baseline: str
+    candidate: str
+    threshold: float
+    notes: list[str]
+    cases: list[Compared]
+
+
+@dataclass(frozen=True)
+class CheckSummary:
+    backend: str
+    seeds: list[int]
+    checked: int
+    failures: int
+    known_failures: int
+    interrupted: bool
+    failing_cases: list[str]
+
+
+@dataclass(frozen=True)
+class SpeedSummary:
+    name: str
+    """A workload, or a case line."""
+    backend: str
+    ratio: float | None
+    share: float | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a history keeps of one run. Its fields are those of the file."""
+
+    time: datetime
+    commit: str
+    environment: dict[str, str]
+    backends: dict[str, str]
+    stages: list[Stage]
+    checks: list[CheckSummary]
+    comparisons: list[Comparison]
+    workloads: list[SpeedSummary]
+    furthest: list[SpeedSummary]
+    benchmark_failures: list[str]
+
+    def __post_init__(self) -> None:
+        if not 1970 < self.time.year < 3000:
+            raise ValueError(f"{self.time} is not the time of a run")
+
+    def compared(self, *verdicts: str) -> list[Compared]:
+        return [case for one in self.comparisons for case in one.cases if case.verdict in verdicts]
+
+
 @dataclass
 class Results:
+    environment: dict[str, str] = field(default_factory=dict)
+    comparisons: list[Comparison] = field(default_factory=list)
+    history: list[Run] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)
+    """Each file that was left out, and why."""
     checked: dict[str, CheckedBackend] = field(default_factory=dict)
     runs: list[BenchRun] = field(default_factory=list)
     stages: list[Stage] = field(default_factory=list)
+
+    @property
+    def has_run(self) -> bool:
+        """Apart from the history."""
+        return bool(self.checked or self.runs or self.comparisons or self.stages)

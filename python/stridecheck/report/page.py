@@ -4,10 +4,13 @@ from pathlib import Path
 import jinja2
 from matplotlib.figure import Figure
 
+from stridecheck.report import answers, history
+from stridecheck.report.change_plots import gate_plot, history_plot
+from stridecheck.report.limit_plots import layout_map, roofline, thread_plot
 from stridecheck.report.matrix_plots import bound_matrix, verdict_matrix
-from stridecheck.report.model import LIMIT, VERDICTS, BenchRun, Results
+from stridecheck.report.model import CHANGES, LIMIT, VERDICTS, BenchRun, Results
 from stridecheck.report.speed_plots import speed_plots, sweep_plot
-from stridecheck.report.style import save
+from stridecheck.report.style import save, short_name
 
 
 class Pictures:
@@ -41,22 +44,40 @@ def _run_section(run: BenchRun, pictures: Pictures) -> dict[str, object]:
         (workload, [pictures.add(f"speed {workload.name}", figure) for figure in speed_plots(run, workload)])
         for workload in run.workloads
     ]
-    return {"run": run, "workloads": workloads, "sweeps": pictures.add("sweeps", sweep_plot(run))}
+    plots = {"sweeps": sweep_plot, "layouts": layout_map, "roofline": roofline, "threads": thread_plot}
+    return {"run": run, "workloads": workloads} | {
+        name: pictures.add(name, draw(run)) for name, draw in plots.items()
+    }
 
 
-def write_report(results: Results, folder: Path) -> Path:
+def write_report(results: Results, folder: Path, commit: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     pictures = Pictures(folder)
     backends = list(results.checked.values())
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("stridecheck.report", "."),
+        loader=jinja2.PackageLoader("stridecheck.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["duration"] = _duration
+    environment.filters["short"] = short_name
+    environment.filters["change"] = answers.change_text
+    environment.filters["worst_first"] = lambda cases: sorted(
+        cases, key=lambda case: CHANGES.index(case.verdict)
+    )
+    latest = (
+        history.summarise(results, commit) if results.has_run or not results.history else results.history[-1]
+    )
     html = environment.get_template("page.html").render(
+        latest=latest,
+        answers=answers.first_screen(latest, linked=results.has_run),
+        damaged=results.damaged,
+        comparisons=[(one, pictures.add("gate", gate_plot(one))) for one in results.comparisons],
+        history=[(run, answers.failures(run), answers.slowdowns(run)) for run in reversed(results.history)],
+        history_picture=pictures.add("history", history_plot(results.history)),
+        layouts=list(dict.fromkeys(name for backend in backends for name in backend.layouts)),
         backends=backends,
         classes=sorted({name for backend in backends for name in backend.classes}),
         stages=results.stages,

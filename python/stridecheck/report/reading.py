@@ -1,6 +1,7 @@
 """Reads results files. docs/results.md describes the formats."""
 
 import json
+import os
 import tarfile
 import zlib
 from collections import Counter
@@ -8,15 +9,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from stridecheck.report.history import FORMAT, SUFFIX
 from stridecheck.report.model import (
     LIMIT,
     PEAK,
-    SWEEP_PREFIX,
     BenchRun,
     Cause,
     CheckedBackend,
+    Comparison,
     Finding,
     Results,
+    Run,
     Stage,
     Tally,
     TimedCase,
@@ -24,11 +27,14 @@ from stridecheck.report.model import (
     Workload,
     WrongMap,
 )
+from stridecheck.report.typed import build
 
 Json = dict[str, Any]
 
 FORMAT_VERSION = 1
 MOST_BYTES = 256 << 20
+KINDS = ("stridecheck-check", "stridecheck-bench", "stridecheck-compare", "stridecheck-stages", FORMAT)
+ENVIRONMENT = ("cpu_model", "cores", "instruction_set", "compiler", "libraries")
 SECONDS_PER_UNIT = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
@@ -37,20 +43,50 @@ class ResultsError(Exception):
 
 
 def read_results(paths: list[Path]) -> Results:
+    """A damaged file of a folder or of a history is noted and left out. Any other is an error."""
     results = Results()
-    for path in dict.fromkeys(paths):
+    for path, is_optional in _files(paths):
         try:
-            for document in _documents(path):
-                _add_document(results, document)
-        except (tarfile.TarError, zlib.error, EOFError) as error:
-            raise ResultsError(f"{path}: this archive is damaged: {error}") from error
-        except OSError as error:
-            raise ResultsError(f"{path}: cannot read it: {error.strerror or error}") from error
+            if is_optional:
+                # A trial, so that nothing of a damaged file is kept.
+                _add_file(Results(), path)
+            _add_file(results, path)
         except ResultsError as error:
-            raise ResultsError(f"{path}: {error}") from error
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise ResultsError(f"{path}: a field is missing or damaged: {error!r}") from error
+            if not is_optional:
+                raise
+            results.damaged.append(str(error))
+    results.history.sort(key=lambda run: run.time)
     return results
+
+
+def _files(paths: list[Path]) -> list[tuple[Path, bool]]:
+    files: dict[str, tuple[Path, bool]] = {}
+    for path in paths:
+        if path.is_dir():
+            found = [
+                (file, True) for file in sorted(path.iterdir()) if file.suffix == ".json" and file.is_file()
+            ]
+            if not found:
+                raise ResultsError(f"{path}: this folder holds no .json file")
+        else:
+            found = [(path, path.name.endswith(SUFFIX) and path.exists())]
+        for entry in found:
+            files.setdefault(os.path.realpath(entry[0]), entry)
+    return list(files.values())
+
+
+def _add_file(results: Results, path: Path) -> None:
+    try:
+        for document in _documents(path):
+            _add_document(results, document)
+    except (tarfile.TarError, zlib.error, EOFError) as error:
+        raise ResultsError(f"{path}: this archive is damaged: {error}") from error
+    except OSError as error:
+        raise ResultsError(f"{path}: cannot read it: {error.strerror or error}") from error
+    except ResultsError as error:
+        raise ResultsError(f"{path}: {error}") from error
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise ResultsError(f"{path}: a field is missing or damaged: {error!r}") from error
 
 
 def _documents(path: Path) -> Iterator[Any]:
@@ -85,19 +121,25 @@ def _read_json(file: IO[bytes]) -> Any:
 def _add_document(results: Results, document: Any) -> None:
     header = document.get("context", document) if isinstance(document, dict) else {}
     kind = header.get("format")
-    if kind not in ("stridecheck-check", "stridecheck-bench", "stridecheck-stages"):
-        raise ResultsError("this is not from `stridecheck check --json` or `stridecheck bench --json`")
+    if kind not in KINDS:
+        raise ResultsError("this is not from stridecheck's `check`, `bench`, `compare` or `record`")
     if int(header["format_version"]) > FORMAT_VERSION:
         raise ResultsError(
             f"it has format version {header['format_version']}, which needs a newer stridecheck"
         )
+    if kind == FORMAT:
+        results.history.append(build(Run, document))
+        return
+    environment: Any = header.get("environment", header)
+    results.environment |= {key: str(environment[key]) for key in ENVIRONMENT if key in environment}
     if kind == "stridecheck-check":
         for entry in document["backends"]:
             _add_backend(results, document, entry)
     elif kind == "stridecheck-stages":
-        results.stages += [
-            Stage(stage["name"], stage["outcome"], stage["note"]) for stage in document["stages"]
-        ]
+        results.stages += build(list[Stage], document["stages"])
+    elif kind == "stridecheck-compare":
+        names = {side: document[side]["name"] for side in ("baseline", "candidate")}
+        results.comparisons.append(build(Comparison, document | names))
     else:
         results.runs.append(_bench_run(document))
 
@@ -140,9 +182,11 @@ def _add_backend(results: Results, document: Json, entry: Json) -> None:
         backend.classes.setdefault(group["class"], Tally()).add(_tally(group))
     backend.findings += map(_finding, entry["findings"])
     backend.unsupported_reasons.update(entry["unsupported_reasons"])
-    # The first release wrote none of the rest.
+    # Earlier releases lack some or all of the rest.
     backend.interrupted |= bool(document.get("interrupted"))
     backend.causes += map(_cause, entry.get("causes", []))
+    for group in entry.get("layouts", []):
+        backend.layouts.setdefault(group["class"], Tally()).add(_tally(group))
     backend.known_failures += int(entry.get("known_failures", 0))
     backend.now_passing.update(entry.get("now_passing", []))
     backend.empirical.update(group["op"] for group in entry["ops"] if group.get("empirical"))
@@ -182,12 +226,17 @@ def _bench_run(document: Json) -> BenchRun:
         if backend not in (LIMIT, PEAK):
             run.backends.setdefault(backend, context[f"backend {backend}"])
         name = entry.get("label", "")
-        workload = workloads.setdefault(name, Workload(name.removeprefix(SWEEP_PREFIX)))
+        workload = workloads.setdefault(name, Workload(name))
         case = workload.cases.setdefault(line, TimedCase(line, float(entry["bytes"]), float(entry["flops"])))
         if failed:
             case.untimed[backend] = str(entry["error_message"])
         else:
             case.timings[backend] = _timing(entry)
+    groups = {"sweep": run.sweeps, "layout": run.layouts, "threads": run.scaling}
     for name, workload in workloads.items():
-        (run.sweeps if name.startswith(SWEEP_PREFIX) else run.workloads).append(workload)
+        prefix, _, title = name.partition(": ")
+        if prefix in groups and title and (prefix != "threads" or title.isdecimal()):
+            groups[prefix].append(Workload(title, workload.cases))
+        else:
+            run.workloads.append(workload)
     return run

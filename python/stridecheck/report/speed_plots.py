@@ -1,14 +1,12 @@
 """Speed against peers and the limit, and throughput against size."""
 
-import textwrap
-
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
 from stridecheck.report.model import LIMIT, PEAK, BenchRun, TimedCase, Workload
-from stridecheck.report.style import GREY, backend_colour, backend_marker, new_figure
+from stridecheck.report.style import GREY, backend_colour, backend_marker, case_label, new_figure, short_name
 
 CASES_PER_PLOT = 60
 
@@ -27,7 +25,9 @@ def _draw_ratios(axes: Axes, run: BenchRun, cases: list[TimedCase]) -> None:
     axes.axvline(1, color=GREY, linewidth=1)
     axes.set_xlim(min([0.7, *ratios.values()]) * 0.9, max([2.0, *ratios.values()]) * 1.6)
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.set_title(f"{run.title(run.subject)[-30:]}: times the best peer" if ratios else "no peer was timed")
+    axes.set_title(
+        f"{short_name(run.title(run.subject))}: times the best peer" if ratios else "no peer was timed"
+    )
 
 
 def _draw_shares(axes: Axes, run: BenchRun, cases: list[TimedCase], of_peak: bool) -> None:
@@ -45,8 +45,14 @@ def _draw_shares(axes: Axes, run: BenchRun, cases: list[TimedCase], of_peak: boo
 
 
 def speed_plots(run: BenchRun, workload: Workload) -> list[Figure]:
+    """Of a very long workload, only the cases furthest from the limit."""
     figures = []
     every_case = list(workload.cases.values())
+    if len(every_case) > 2 * CASES_PER_PLOT:
+        shares = {
+            case.line: timing.share or 0 for case in every_case if (timing := case.timings.get(run.subject))
+        }
+        every_case = sorted(every_case, key=lambda case: shares.get(case.line, 0))[: CASES_PER_PLOT // 2]
     for first in range(0, len(every_case), CASES_PER_PLOT):
         cases = every_case[first : first + CASES_PER_PLOT]
         panels = 3 if all(PEAK in case.timings for case in cases) else 2
@@ -57,7 +63,7 @@ def speed_plots(run: BenchRun, workload: Workload) -> list[Figure]:
         for position, axes in enumerate(others):
             _draw_shares(axes, run, cases, of_peak=position == 1)
             axes.tick_params(labelleft=False, left=False)
-        labels = [textwrap.fill(case.line, 68, max_lines=2, placeholder=" …") for case in cases]
+        labels = [case_label(case.line) for case in cases]
         left.set_yticks(range(len(cases)), labels, fontsize=7.5, family="monospace")
         left.set_ylim(len(cases) - 0.4, -0.6)
         for axes in (left, *others):

@@ -1,8 +1,10 @@
 """What all plots share. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
 
+import textwrap
 from pathlib import Path
 
 import matplotlib as mpl
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
@@ -29,6 +31,19 @@ def backend_colour(position: int) -> str:
 
 def backend_marker(position: int) -> str:
     return "os^Dv<"[position % 6]
+
+
+def ink_on(colour: str) -> str:
+    return "white" if sum(to_rgb(colour)) < 1.3 else "black"
+
+
+def short_name(name: str) -> str:
+    """The end of a path says the most."""
+    return name if len(name) <= 30 else "…" + name[-29:]
+
+
+def case_label(line: str) -> str:
+    return textwrap.fill(line, 68, max_lines=2, placeholder=" …")
 
 
 def new_figure(width: float, height: float) -> Figure:
