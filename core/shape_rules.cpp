@@ -5,25 +5,28 @@
 namespace stridecheck {
 namespace {
 
+[[noreturn, gnu::noinline]] void refuse_axis(const Call& call, Index axis, std::string_view list) {
+  refuse("{}: axis {}{}{} is out of range for {} of shape {}", call.op->name, axis,
+         list.empty() ? "" : " in ", list, call.input_name(0), to_string(call.inputs.front().shape));
+}
+
 /// `list` is the attribute that holds the axis, for the message.
 int checked_axis(const Call& call, Index axis, std::string_view list = {}) {
-  const View& x = call.inputs.front();
-  if (axis < -x.rank() || axis >= x.rank()) {
-    refuse("{}: axis {}{}{} is out of range for {} of shape {}", call.op->name, axis,
-           list.empty() ? "" : " in ", list, call.input_name(0), to_string(x.shape));
-  }
-  return from_front(axis, x.rank());
+  const int rank = call.inputs.front().rank();
+  if (axis < -rank || axis >= rank) refuse_axis(call, axis, list);
+  return from_front(axis, rank);
 }
 
 Dims distinct_axes(const Call& call, const Dims& axes, std::string_view list) {
-  Dims resolved;
-  for (const Index axis : axes) {
-    const int front = checked_axis(call, axis, list);
-    if (std::ranges::find(resolved, front) != resolved.end()) {
-      refuse("{}: {}={} names axis {} of {} twice", call.op->name, list, comma_separated(axes), front,
+  Dims resolved = axes;
+  unsigned seen = 0;
+  for (Index& axis : resolved) {
+    axis = checked_axis(call, axis, list);
+    if ((seen >> axis & 1U) != 0) {
+      refuse("{}: {}={} names axis {} of {} twice", call.op->name, list, comma_separated(axes), Index{axis},
              call.input_name(0));
     }
-    resolved.push_back(front);
+    seen |= 1U << axis;
   }
   return resolved;
 }
@@ -73,6 +76,7 @@ namespace shape_rule {
 Dims same(const Call& call) { return call.inputs.front().shape; }
 
 Dims broadcast(const Call& call) {
+  if (call.inputs.size() == 2 && call.inputs[0].shape == call.inputs[1].shape) return call.inputs[0].shape;
   int rank = 0;
   for (const View& input : call.inputs) rank = std::max(rank, input.rank());
   Dims result = Dims::filled(rank, 1);

@@ -23,14 +23,13 @@ void check_input_count(const Call& call) {
     }
     return;
   }
-  unsigned optional = 0;
-  for (int slot = 0; slot < specs.size(); ++slot) {
-    optional |= specs[slot].arity == Arity::optional ? 1U << slot : 0;
+  int expected = specs.size();
+  for (unsigned left = call.omitted; left != 0; left &= left - 1, --expected) {
+    const int slot = std::countr_zero(left);
+    if (slot >= specs.size() || specs[slot].arity != Arity::optional) {
+      refuse("{}: an operand that is not optional is marked as omitted", call.op->name);
+    }
   }
-  if ((call.omitted & ~optional) != 0) {
-    refuse("{}: an operand that is not optional is marked as omitted", call.op->name);
-  }
-  const int expected = specs.size() - std::popcount(call.omitted);
   if (std::ssize(call.inputs) != expected) {
     refuse("{}: expected {} inputs, but got {}", call.op->name, expected, call.inputs.size());
   }

@@ -11,4 +11,8 @@ add_subdirectory(gate)
 stridecheck_test(perf_test LABEL unit SOURCES tests/evidence_test.cpp tests/measure_test.cpp LINK stridecheck::gate
   NEEDS cpu_backend mutants_backend reference_backend)
 
+stridecheck_test(random_layouts_test LABEL conformance SOURCES tests/random_layouts_test.cpp LINK stridecheck::perf
+  NEEDS cpu_backend
+  PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+
 stridecheck_backend(slowed FOR_TESTS SOURCES tests/slowed_backend.cpp LINK stridecheck::cpu)

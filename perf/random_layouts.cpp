@@ -10,9 +10,6 @@ namespace {
 using conformance::Random;
 namespace layouts = conformance::layouts;
 
-/// Of the largest operand. With the others, that is more than a common L3 holds.
-constexpr double operand_bytes = 24 << 20;
-
 /// Extents are spread evenly in their logarithms, and some are tiny or powers of two.
 Dims random_shape(Random& random, double elements) {
   Dims shape;
@@ -37,7 +34,7 @@ Dims some_axes(Random& random, int rank, int count) {
 }
 
 /// A dense call whose arithmetic is light.
-std::string dense_line(Random& random) {
+std::string dense_line(Random& random, double operand_bytes) {
   const auto name = random.pick<std::string_view>({"copy", "copy", "permute", "permute", "cast", "neg",
                                                    "relu", "mul_scalar", "add", "mul", "add_mul", "sub_mul",
                                                    "cat", "sum", "mean", "var", "layer_norm", "rms_norm"});
@@ -89,11 +86,11 @@ void scatter(Operand& operand, Random& random) {
 
 }  // namespace
 
-Workload random_layouts(int count, std::uint64_t seed) {
+Workload random_layouts(int count, std::uint64_t seed, Index operand_bytes) {
   Workload workload{std::string(random_layouts_name), {}};
   for (int i = 0; i < count; ++i) {
     Random random(conformance::hash(seed, static_cast<std::uint64_t>(i)));
-    Case steps = parse_case(dense_line(random)).steps;
+    Case steps = parse_case(dense_line(random, static_cast<double>(operand_bytes))).steps;
     for (std::size_t k = 0; k < steps[0].operand_count(); ++k) scatter(steps[0].operand(k), random);
     workload.cases.push_back(parse_case(to_line(steps)));
   }

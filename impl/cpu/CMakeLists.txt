@@ -1,8 +1,10 @@
 stridecheck_library(cpu
   SOURCES any_span.cpp cat.cpp checked_call.cpp cpu.cpp elementwise.cpp engine.cpp fused_kernel.cpp options.cpp
-          parallel.cpp reshape.cpp scratch.cpp tile_runner.cpp
+          parallel.cpp reshape.cpp scratch.cpp small_call.cpp
+          tiles/cat_tiles.cpp tiles/prefetcher.cpp tiles/shuffle.cpp tiles/tile_move.cpp tiles/tile_runner.cpp
           product/block_multiplier.cpp product/multiply.cpp
-          rows/group_norm.cpp rows/normalise.cpp rows/reduce.cpp rows/row_engine.cpp rows/row_worker.cpp rows/summaries.cpp
+          rows/group_norm.cpp rows/normalise.cpp rows/reduce.cpp rows/row_engine.cpp rows/row_ops.cpp
+          rows/row_worker.cpp rows/small_rows.cpp rows/summaries.cpp
           simd/arithmetic.cpp simd/cast.cpp simd/move.cpp simd/product.cpp simd/rows.cpp
   PUBLIC stridecheck::plan
   PRIVATE stridecheck::highway OpenMP::OpenMP_CXX)

@@ -9,7 +9,7 @@ namespace stridecheck::cpu {
 void run_in_parts(const SpanKernel& kernel, const Spans& spans, const plan::PerOperand& element_bytes);
 
 /// Runs a kernel on spans of any length and alignment. Ends that do not fill a granule pass through
-/// a padded buffer, so nothing outside the spans is read or written. `element_bytes` has the
+/// a buffer, so nothing outside the spans is read or written. `element_bytes` has the
 /// output's first, and 0 for an input that is not there.
 inline void run_any_span(const SpanKernel& kernel, const Spans& spans,
                          const plan::PerOperand& element_bytes) {

@@ -13,13 +13,17 @@ using Buffer = std::unique_ptr<std::byte[]>;  // NOLINT(modernize-avoid-c-arrays
 
 }  // namespace
 
+void check_options(const Call& call, const Options& options) {
+  if (options.threads < 0) refuse("{}: threads is {}, but must be 0 or more", call.op->name, options.threads);
+  for (const InstructionSet set : available_instruction_sets()) {
+    if (set == options.instruction_set) return;
+  }
+  refuse("{}: this CPU lacks {}", call.op->name, name_of(options.instruction_set));
+}
+
 void with_checked_call(const Call& call, const Options& options, FunctionRef<void(const Call&)> work) {
   validate(call);
-  if (options.threads < 0) refuse("{}: threads is {}, but must be 0 or more", call.op->name, options.threads);
-  const auto& sets = available_instruction_sets();
-  if (std::ranges::find(sets, options.instruction_set) == sets.end()) {
-    refuse("{}: this CPU lacks {}", call.op->name, name_of(options.instruction_set));
-  }
+  check_options(call, options);
   if (call.out.count() == 0) return;
 
   std::vector<View> inputs;

@@ -2,10 +2,13 @@
 
 #include "stridecheck/impl/cpu/checked_call.hpp"
 #include "stridecheck/impl/cpu/families.hpp"
+#include "stridecheck/impl/cpu/small_call.hpp"
 
 namespace stridecheck::cpu {
 
 void run(const Call& call, const Options& options) {
+  check_options(call, options);
+  if (run_small(call, options)) return;
   with_checked_call(call, options, [&](const Call& safe) {
     switch (safe.op->family()) {
       case Family::reshape: reshape(safe.out, safe.inputs.front(), options); break;

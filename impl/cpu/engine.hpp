@@ -10,7 +10,7 @@ namespace stridecheck::cpu {
 enum class Stores : std::uint8_t { by_size, cached, streamed };
 
 /// The nest's operands must not overlap its output, unless exactly.
-void apply(const plan::LoopNest& nest, const SpanKernel& kernel, const Options& options,
+void apply(plan::LoopNest nest, const SpanKernel& kernel, const Options& options,
            Stores stores = Stores::by_size);
 
 /// For a nest of two operands with one element size.

@@ -3,7 +3,7 @@
 
 #include "stridecheck/core/call.hpp"
 #include "stridecheck/impl/cpu/options.hpp"
-#include "stridecheck/impl/plan/row_tiling.hpp"
+#include "stridecheck/impl/plan/row_nest.hpp"
 
 namespace stridecheck::cpu {
 
@@ -15,6 +15,8 @@ void reduce(const Call& call, const Options& options);
 /// softmax or a norm, on these rows.
 void normalise(const Call& call, const plan::RowNest& nest, const Options& options);
 void group_norm(const Call& call, const Options& options);
+/// For dense operands. False, with nothing done, unless the rows are few, short and contiguous.
+bool run_small_rows(const Call& call, const Options& options);
 /// matmul and linear.
 void multiply(const Call& call, const Options& options);
 

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "stridecheck/core/op_table.hpp"
-#include "stridecheck/impl/cpu/grid.hpp"
 #include "stridecheck/impl/cpu/options.hpp"
 #include "stridecheck/impl/cpu/span_kernel.hpp"
+#include "stridecheck/impl/cpu/tiles/grid.hpp"
+#include "stridecheck/impl/cpu/tiles/prefetcher.hpp"
 
 namespace stridecheck::cpu {
 
@@ -13,14 +14,24 @@ SpanKernel arithmetic_kernel(InstructionSet set, OpId op, DType dtype);
 
 SpanKernel cast_kernel(InstructionSet set, DType from, DType to);
 
+struct Shuffle;
+
+/// Each tells the prefetcher of the bytes that it has moved.
 struct Movers {
   /// Copies cells between grids that do not overlap, by the fastest means that their layouts allow.
-  void (*move)(const Grid& to, const Grid& from, const GridShape& shape);
-  /// Copies bytes, with whole cache lines going past the cache if `stream` is set, and
-  /// then also prefetches as many from `coming`.
-  void (*copy)(std::byte* to, const std::byte* from, Index bytes, bool stream, const std::byte* coming);
+  void (*move)(const Grid& to, const Grid& from, const GridShape& shape, Prefetcher& ahead);
+  /// Copies bytes, with whole cache lines going past the cache if `stream` is set.
+  void (*copy)(std::byte* to, const std::byte* from, Index bytes, bool stream, Prefetcher& ahead);
+  /// Once for each step of `rows`. Null where there are no vectors.
+  void (*shuffle)(std::byte* to, const std::byte* from, const Shuffle& shuffle, const plan::Axis& rows,
+                  Prefetcher& ahead);
   /// Orders streamed stores before what follows. A thread calls it before it hands its work over.
   void (*fence)();
+
+  void move_now(const Grid& to, const Grid& from, const GridShape& shape) const {
+    Prefetcher none;
+    move(to, from, shape, none);
+  }
 };
 
 const Movers& movers(InstructionSet set);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "stridecheck/impl/plan/tiling.hpp"
+#include "stridecheck/impl/plan/tile_shape.hpp"
 
 namespace stridecheck::cpu {
 
@@ -23,13 +23,17 @@ const std::vector<InstructionSet>& available_instruction_sets();
 struct Tuning {
   plan::TileLimits tiles;
   Index bytes_per_thread = Index{256} << 10;  ///< Waking a thread costs about as long as this much traffic.
-  Index streaming_bytes = Index{24} << 20;    ///< Past this much traffic the output will not stay cached.
+  Index prefetching_bytes = Index{16}
+                            << 20;  ///< Below this much traffic, the operands come from L3 fast enough.
+  Index streaming_bytes = Index{24} << 20;  ///< Past this much traffic the output will not stay cached.
 
   Index product_depth = 256;        ///< Of a packed block: six rows of it stay in L1.
   Index product_side_bytes = 4096;  ///< Of the part of a product that is one task.
 
+  Index small_elements = 8192;  ///< A call with no larger operand may do without a plan.
+
   /// So small that small tensors take the paths of large ones. For tests.
-  static constexpr Tuning tiny() { return {{4096, 256, 512, 128, 32}, 64, 256, 24, 320}; }
+  static constexpr Tuning tiny() { return {{4096, 256, 512, 128, 32}, 64, 128, 256, 24, 320, 0}; }
 };
 
 struct Options {

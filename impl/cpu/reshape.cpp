@@ -10,7 +10,7 @@ namespace {
 /// Where neither side can take the other's shape, blocks of positions pass through a dense buffer.
 void reshape_by_blocks(const View& out, const View& x, const Options& options) {
   const Index bytes = out.element_bytes();
-  const Index block = std::max<Index>(options.tuning.tiles.transposing_bytes / bytes, 1);
+  const Index block = std::max<Index>(options.tuning.tiles.cached_bytes / bytes, 1);
   const Index traffic = 2 * out.count() * bytes;
   const Options serial = on_one_thread(options);
   parallel_for(divide_up(out.count(), block), traffic, options, [&](Index first_block, Index last_block) {

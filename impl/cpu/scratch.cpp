@@ -1,5 +1,7 @@
 #include "stridecheck/impl/cpu/scratch.hpp"
 
+#include <sys/mman.h>
+
 #include <cstdlib>
 #include <memory>
 
@@ -13,11 +15,18 @@ struct Block {
 
 thread_local Block block;
 
+/// In small pages, a tile's share of each cache set would be luck, and so would its speed.
+std::byte* allocate_in_huge_pages(std::size_t bytes) {
+  void* memory = std::aligned_alloc(std::size_t{2} << 20, bytes);
+  if (memory != nullptr) madvise(memory, bytes, MADV_HUGEPAGE);
+  return static_cast<std::byte*>(memory);
+}
+
 }  // namespace
 
 void* Scratch::take_bytes(Index bytes) {
   Block& own = block;
-  if (!own.memory) own.memory.reset(static_cast<std::byte*>(std::aligned_alloc(4096, capacity_bytes)));
+  if (!own.memory) own.memory.reset(allocate_in_huge_pages(capacity_bytes));
   bytes = round_up(bytes, cache_line_bytes);
   if (!own.memory || bytes > capacity_bytes - own.used) throw std::bad_alloc();
   own.used += bytes;

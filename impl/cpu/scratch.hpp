@@ -10,7 +10,7 @@ namespace stridecheck::cpu {
 /// back when it goes out of scope, so Scratch objects must nest.
 class Scratch {
  public:
-  static constexpr Index capacity_bytes = Index{8} << 20;
+  static constexpr Index capacity_bytes = Index{16} << 20;
 
   Scratch() = default;
   Scratch(const Scratch&) = delete;
@@ -35,6 +35,11 @@ class Scratch {
 /// An odd number of cache lines, so that rows this far apart spread over all the sets of a cache.
 constexpr Index padded_pitch(Index row_bytes) {
   return round_up(row_bytes, cache_line_bytes) | cache_line_bytes;
+}
+
+/// Rows end to end, unless that would crowd them into a few sets.
+constexpr Index uncrowded_pitch(Index row_bytes) {
+  return row_bytes % 256 == 0 ? padded_pitch(row_bytes) : row_bytes;
 }
 
 }  // namespace stridecheck::cpu

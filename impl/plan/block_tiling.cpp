@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "stridecheck/impl/plan/tiling.hpp"
+#include "stridecheck/impl/plan/tile_shape.hpp"
 
 namespace stridecheck::plan {
 namespace {

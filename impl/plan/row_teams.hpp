@@ -3,7 +3,7 @@
 #pragma once
 
 #include "stridecheck/impl/plan/packs.hpp"
-#include "stridecheck/impl/plan/row_tiling.hpp"
+#include "stridecheck/impl/plan/row_nest.hpp"
 
 namespace stridecheck::plan {
 

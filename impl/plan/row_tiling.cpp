@@ -1,7 +1,5 @@
 #include "stridecheck/impl/plan/row_tiling.hpp"
 
-#include "stridecheck/core/row_axes.hpp"
-
 namespace stridecheck::plan {
 namespace {
 
@@ -12,113 +10,145 @@ constexpr Index wanted_tasks = 32;
 /// Across lanes, terms are added one by one within a block, so its length bounds the error.
 constexpr Index most_terms_across = 64;
 
-void merge(Axes& axes, const PerOperand& unit_strides) {
-  merge_neighbours(axes);
-  if (axes.empty()) axes.push_back({1, unit_strides});
-}
-
 bool prefers_terms(const RowTiling& tiling, int lead) {
-  const auto has_own_parameters = [](const Axis& axis) {
-    return axis.stride_bytes[operand::weight] != 0 || axis.stride_bytes[operand::bias] != 0;
-  };
-  if (std::ranges::any_of(tiling.lanes.axes, has_own_parameters)) return true;
-  const Axis& term = tiling.terms.axes[0];
-  const Axis& lane = tiling.lanes.axes[0];
-  const bool terms_faster = pace(term, lead) <= pace(lane, lead);
-  if (terms_faster ? term.extent >= vector_run : lane.extent >= vector_run / 2) return terms_faster;
-  if (std::max(term.extent, lane.extent) >= vector_run) return term.extent > lane.extent;
-  return volume(tiling.terms.axes) >= volume(tiling.lanes.axes);
-}
-
-void widen(Side& side, Index cells) {
-  while (side.inner_axes < side.axes.size() && volume(side.inner()) < cells) ++side.inner_axes;
-}
-
-void set_block(Side& side, Index most) {
-  most = std::clamp<Index>(most, 1, side.inner_axes > 1 ? max_table_cells : max_size);
-  side.block = even_part(volume(side.inner()), most, std::min(most, vector_run));
-}
-
-void choose_blocks(RowTiling& tiling, bool only_reads, const TileLimits& limits) {
-  const Index size = tiling.element_bytes;
-  Side& lanes = tiling.lanes;
-  Side& terms = tiling.terms;
-  Side& columns = tiling.along_terms ? terms : lanes;
-  widen(columns, vector_run);
-  widen(tiling.along_terms ? lanes : terms, limits.staging_bytes / size / volume(columns.inner()));
-  if (!tiling.along_terms) {
-    set_block(lanes, std::min(4 * limits.long_run_bytes / size, max_block_lanes));
-    set_block(terms, std::min(limits.transposing_bytes / 2 / size / lanes.block, most_terms_across));
-  } else if (pace(lanes.axes[0], operand::x) < pace(terms.axes[0], operand::x)) {
-    // x is transposed into whole rows, which takes many lanes for its runs to be long.
-    const Index cells = 4 * limits.transposing_bytes / size;
-    set_block(terms, cells / vector_run);
-    set_block(lanes, std::min({cells / terms.block, limits.long_run_bytes / size, max_block_lanes}));
-  } else {
-    set_block(terms, limits.transposing_bytes / size);
-    // Four parts of a tile are four streams from memory. A tile that is also written stays in L1.
-    const Index bytes = only_reads ? limits.transposing_bytes / 2 : 2 * limits.staging_bytes;
-    const Index least = terms.block * size <= 2 * limits.staging_bytes ? 4 : 1;
-    set_block(lanes, std::clamp(bytes / size / terms.block, least, max_block_lanes));
+  for (const int k : {operand::weight, operand::bias}) {
+    const auto moves = [k](const Axis& axis) { return axis.stride_bytes[k] != 0; };
+    if (tiling.origin[k] != nullptr && std::ranges::any_of(tiling.lanes.axes, moves)) return true;
   }
+  const Index terms = volume(tiling.terms.axes);
+  const Index lanes = volume(tiling.lanes.axes);
+  if (std::min(terms, lanes) < vector_run / 2) return terms >= lanes;
+  if (pace(tiling.terms.axes[0], lead) <= pace(tiling.lanes.axes[0], lead)) {
+    // Where x has to be transposed anyway, short rows are better side by side.
+    const bool agrees = pace(tiling.terms.axes[0], operand::x) <= pace(tiling.lanes.axes[0], operand::x);
+    return terms >= std::min(lanes, agrees ? vector_run : most_terms_across + 1);
+  }
+  // Short runs of lanes have to be staged either way, and whole rows are then read only once.
+  return tiling.lanes.axes[0].extent < vector_run / 2 && terms >= 4 * vector_run;
 }
+
+/// Shapes the tile over the columns' axes and then the rows'.
+class BlockChooser {
+ public:
+  BlockChooser(RowTiling& tiling, const TileLimits& limits)
+      : tiling_(tiling),
+        limits_(limits),
+        size_(tiling.element_bytes),
+        axes_(joined(tiling.columns().axes, tiling.rows().axes)),
+        split_(tiling.columns().axes.size()),
+        shape_(axes_, {tiling.reduces && volume(tiling.terms.axes) > vector_run / 2 ? 0 : size_, size_}) {}
+
+  void choose(bool overlaps_rows) {
+    grow(overlaps_rows);
+    shape_.even_out();
+    keep(tiling_.along_terms ? tiling_.terms : tiling_.lanes, 0, split_);
+    keep(tiling_.along_terms ? tiling_.lanes : tiling_.terms, split_, axes_.size());
+  }
+
+ private:
+  void grow(bool overlaps_rows) {
+    const bool along = tiling_.along_terms;
+    const Index tile_bytes = limits_.cached_bytes / 2;
+    const Index row_bytes = volume(tiling_.terms.axes) * size_;
+    if (row_bytes * volume(tiling_.lanes.axes) <= 4 * limits_.staging_bytes) {
+      shape_.fill(0, axes_.size(), [&](int axis) { return room(axis, tile_bytes); });
+      return;
+    }
+    // A reduction reads long runs where they lie, and does not stage several to make them longer.
+    Extents whole;
+    for (const Axis& axis : tiling_.columns().axes) whole.push_back(axis.extent);
+    const auto [axes, elements] = contiguous_start(axes_, whole, operand::x, size_);
+    if (tiling_.reduces && elements * size_ >= 2 * limits_.short_run_bytes) column_axes_ = axes;
+    fill_columns(vector_run * size_);
+    if (!along && volume(tiling_.terms.axes) <= most_terms_across) {
+      shape_.fill(split_, axes_.size(), [](int) { return max_size; });
+    }
+    if (along && !tiling_.reduces && row_bytes <= limits_.cached_bytes / 8) {
+      // A whole row is read once, which is worth a tile that leaves L2.
+      fill_columns(row_bytes);
+      lengthen_runs(limits_.long_run_bytes / 2, 4 * limits_.cached_bytes);
+    }
+    lengthen_runs(limits_.long_run_bytes, tile_bytes);
+
+    const Index rows = shape_.volume(split_);
+    const Index widest = along ? limits_.cached_bytes : 4 * limits_.long_run_bytes;
+    fill_columns(rows == 1 ? widest : std::min(widest, tile_bytes / rows));
+    // Four parts of a tile are four streams from memory. A tile that is also written stays in L1.
+    const Index column_bytes = shape_.volume(0, split_) * size_;
+    Index bytes = along && !tiling_.reduces ? 2 * limits_.staging_bytes : tile_bytes;
+    if (column_bytes <= 2 * limits_.staging_bytes) bytes = std::max(bytes, 4 * column_bytes);
+    const auto is_direct = [&](int k) {
+      return contiguous_start(axes_, shape_.extents(), k, size_).first >= split_;
+    };
+    if (overlaps_rows && along && column_bytes == row_bytes && is_direct(operand::x) &&
+        (tiling_.reduces || is_direct(operand::out))) {
+      const Index most_rows =
+          std::max(vector_run, (tiling_.reduces ? 4 : 0) * limits_.cached_bytes / row_bytes);
+      bytes = std::max(bytes, std::min(most_rows, volume(tiling_.lanes.axes) / wanted_tasks) * row_bytes);
+    }
+    shape_.fill(split_, axes_.size(), [&](int axis) { return room(axis, bytes); });
+  }
+
+  Index room(int axis, Index bytes) const {
+    const bool is_column = axis < split_;
+    if (is_column && axis >= column_axes_) return 1;
+    Index most = max_block_lanes;
+    if (is_column == tiling_.along_terms) most = is_column ? limits_.cached_bytes / size_ : most_terms_across;
+    return std::min(shape_.steps_for(most, axis, is_column ? 0 : split_, is_column ? split_ : axes_.size()),
+                    shape_.steps_for(bytes / size_, axis));
+  }
+
+  void fill_columns(Index bytes) {
+    shape_.fill(0, split_, [&](int axis) { return room(axis, bytes * shape_.volume(split_)); });
+  }
+
+  void lengthen_runs(Index run_bytes, Index tile_bytes) {
+    shape_.lengthen_runs(run_bytes, {tiling_.reduces ? 4 : 1, 1, 1, 1},
+                         [&](int axis) { return room(axis, tile_bytes); });
+  }
+
+  void keep(Side& side, int first, int last) const {
+    side.tile = {shape_.extents().begin() + first, shape_.extents().begin() + last};
+    side.block = shape_.volume(first, last);
+    side.blocks = tile_count(side.axes, side.tile);
+  }
+
+  RowTiling& tiling_;
+  const TileLimits& limits_;
+  Index size_;
+  Axes axes_;
+  int split_;
+  int column_axes_ = split_;  ///< Those that a tile may grow along.
+  TileShape shape_;
+};
 
 }  // namespace
 
-RowNest row_nest_of(const Call& call) {
-  const View& x = call.inputs.front();
-  const std::array views{&call.out, &x, call.find_input("weight"), call.find_input("bias")};
-  const bool grouped = call.op->id == OpId::group_norm;
-  const RowAxes row_axes(*call.op, call.attributes, x.rank());
-  RowNest nest{.element_bytes = x.element_bytes(), .lanes = {}, .terms = {}};
-  if (call.op->family() == Family::reduction) nest.lead = operand::x;
-  for (int k = 0; k < max_operands; ++k) nest.origin[k] = views[k] != nullptr ? views[k]->bytes() : nullptr;
-  for (int axis = x.rank() - 1; axis >= 0; --axis) {
-    Axis loop{x.shape[axis]};
-    for (int k = 0; k < max_operands; ++k) {
-      if (views[k] == nullptr) continue;
-      const bool per_channel = grouped && k >= operand::weight;
-      loop.stride_bytes[k] =
-          stride_bytes(*views[k], per_channel ? axis - 1 : axis - x.rank() + views[k]->rank());
-    }
-    if (grouped && axis == 1) {
-      loop.extent /= call.attributes.groups;
-      Axis groups{call.attributes.groups, loop.stride_bytes};
-      for (Index& stride : groups.stride_bytes) stride *= loop.extent;
-      nest.lanes.push_back(groups);
-    }
-    (row_axes.has(axis) ? nest.terms : nest.lanes).push_back(loop);
-  }
-  return nest;
+bool RowTiling::has_contiguous_columns(int operand) const {
+  return contiguous_start(columns().axes, columns().tile, operand, element_bytes).second == columns().block;
 }
 
-RowTiling plan_rows(const RowNest& nest, const TileLimits& limits, LaneOrder order) {
+RowTiling plan_rows(const RowNest& nest, const TileLimits& limits, bool overlaps_rows) {
   RowTiling tiling{nest.origin, nest.element_bytes, {nest.lanes}, {nest.terms}};
-  const auto arrange_side = [&](Side& side, int k) {
-    if (&side == &tiling.terms || order == LaneOrder::any) arrange(side.axes, k, tiling.origin);
-    const Index size = nest.element_bytes;
-    merge(side.axes, &side == &tiling.terms ? PerOperand{size, size, size, size} : PerOperand{size, size});
-  };
-  arrange_side(tiling.lanes, nest.lead);
-  arrange_side(tiling.terms, nest.lead);
+  for (Side* side : {&tiling.lanes, &tiling.terms}) {
+    arrange(side->axes, nest.lead, tiling.origin);
+    merge_neighbours(side->axes);
+    if (side->axes.empty()) side->axes.push_back({});
+  }
   tiling.along_terms = prefers_terms(tiling, nest.lead);
-  // If x has to be transposed, this is the side along which it is contiguous.
-  if (nest.lead != operand::x) arrange_side(tiling.along_terms ? tiling.lanes : tiling.terms, operand::x);
-
-  choose_blocks(tiling, nest.lead == operand::x, limits);
+  tiling.reduces = nest.lead == operand::x;
+  BlockChooser(tiling, limits).choose(overlaps_rows);
   const Index block_bytes = tiling.lanes.block * volume(tiling.terms.axes) * nest.element_bytes;
-  const Index worthwhile = std::min(tiling.terms.blocks(), divide_up(block_bytes, limits.transposing_bytes));
-  tiling.segments = std::min(divide_up(wanted_tasks, tiling.lanes.blocks()), worthwhile);
+  const Index worthwhile = std::min(tiling.terms.blocks, divide_up(block_bytes, limits.cached_bytes));
+  tiling.segments = std::min(divide_up(wanted_tasks, tiling.lanes.blocks), worthwhile);
   return tiling;
 }
 
 std::string to_string(const RowTiling& tiling) {
-  const auto side = [](const Side& s) {
-    return fmt::format("{} of {{{}}} then {{{}}}", s.block, to_string(s.inner(), 2), to_string(s.outer(), 2));
-  };
-  return fmt::format("{}, lanes {}, terms {}, segments {}",
-                     tiling.along_terms ? "along terms" : "across lanes", side(tiling.lanes),
-                     side(tiling.terms), tiling.segments);
+  return fmt::format("{}; lanes {}; terms {}; segments {}",
+                     tiling.along_terms ? "along terms" : "across lanes",
+                     to_string(tiling.lanes.axes, tiling.lanes.tile, 2),
+                     to_string(tiling.terms.axes, tiling.terms.tile, 2), tiling.segments);
 }
 
 }  // namespace stridecheck::plan

@@ -1,60 +1,35 @@
-// Cuts a loop nest into tiles, so that every operand is read and written in long runs.
+// Cuts the loop nest of an elementwise op into tiles.
 //
-// A tile is a grid of cells. Its columns follow the output's fastest axes. Its rows follow the
-// fastest axes of an input that disagrees, or else the output's next ones. Either side may span
-// several axes, which keeps runs long when every extent is small. A cell is one element, or a short
-// run that all operands share.
+// Arithmetic runs on spans: the first few axes of a tile, in the output's order. An operand that is not
+// contiguous along them is staged, a tile at a time, in a buffer where it is.
 #pragma once
 
-#include "stridecheck/impl/plan/loop_nest.hpp"
+#include "stridecheck/impl/plan/tile_shape.hpp"
 
 namespace stridecheck::plan {
 
-/// How an operand's part of a tile is reached.
-enum class Access : std::uint8_t {
-  direct,      ///< Each row is contiguous, and is used where it lies.
-  transposed,  ///< Each column is contiguous.
-  gathered,    ///< Neither, or rows so short that they are better packed together.
+enum class Output : std::uint8_t {
+  cached,
+  updated,     ///< It is read too.
+  streamable,  ///< It may be written past the cache.
 };
-
-struct TileLimits {
-  Index transposing_bytes = Index{256} << 10;  ///< Of all staged operands, where one disagrees: half of L2.
-  Index staging_bytes = Index{8} << 10;        ///< Of each, where none does: well inside L1.
-  Index direct_bytes = Index{64} << 10;        ///< Of each, where none is staged.
-  Index long_run_bytes = 1024;                 ///< A run this long streams from memory at nearly full speed.
-  Index short_run_bytes = 128;                 ///< Below this, a call for each row costs more than packing.
-};
-
-/// The most cells along a side that spans several axes, whose offsets need a table.
-inline constexpr Index max_table_cells = 2048;
 
 struct Tiling {
-  LoopNest nest;   ///< Its axes are the columns', then the rows', then the outer ones.
-  Index cell = 1;  ///< Elements.
-  int column_axes = 1;
-  int row_axes = 0;
-  Index tile_columns = 1;
-  Index tile_rows = 1;
-  bool outer_first = false;  ///< Whether to step along the outer axes before moving to the next tile.
-  std::array<Access, max_operands> access{};
+  LoopNest nest;  ///< In the output's order.
+  Extents tile = {};
+  int span_axes = 1;
+  int walk_axis = 0;  ///< The next tile lies along this one.
+  std::array<bool, max_operands> is_staged{};
+  /// It is fetched a few rows ahead, and not a whole tile, so a tile of it need not fit the cache.
+  std::array<bool, max_operands> is_read_in_rows{};
+  bool transposes = false;  ///< Some input is fastest along another axis than the output is.
+  bool streams = false;
 
-  std::span<const Axis> columns() const { return std::span(nest.axes).first(column_axes); }
-  std::span<const Axis> rows() const { return std::span(nest.axes).subspan(column_axes, row_axes); }
-  std::span<const Axis> outer() const { return std::span(nest.axes).subspan(column_axes + row_axes); }
-  Index cell_bytes(int operand) const { return cell * nest.element_bytes[operand]; }
+  Index span_elements() const;
 };
 
-/// For a nest that is not empty.
-Tiling plan_tiling(const LoopNest& nest, const TileLimits& limits = {});
-
-/// Splits an extent into equal parts of at most `target`, each a multiple of `unit`.
-constexpr Index even_part(Index extent, Index target, Index unit) {
-  if (extent <= target) return extent;
-  return std::min(target, round_up(divide_up(extent, divide_up(extent, target)), unit));
-}
-
-/// The distance between an operand's cells along a side, if it is the same throughout.
-std::optional<Index> uniform_step(std::span<const Axis> side, int operand);
+/// For a nest that is simplified, and not empty.
+Tiling plan_tiling(const LoopNest& nest, Output output, const TileLimits& limits = {});
 
 std::string to_string(const Tiling& tiling);
 

@@ -35,7 +35,7 @@ ProductMethod::ProductMethod(const plan::Product& product, const Options& option
   }
   depth = std::max<Index>(plan::even_part(product.k, most_depth, 8), 1);
   const Index cached =
-      tuning.tiles.transposing_bytes / (tuning.product_depth * bytes_of(compute_type(product.dtype)));
+      tuning.tiles.cached_bytes / (tuning.product_depth * bytes_of(compute_type(product.dtype)));
   block_columns = std::max(round_down(cached, kernels.panel_columns), kernels.panel_columns);
 
   const bool b_is_small = product.k * std::abs(product.b.row_bytes) <= 2 * tuning.tiles.staging_bytes;
@@ -76,8 +76,8 @@ void BlockMultiplier::widen(std::byte* to, Index elements) const {
 Matrix BlockMultiplier::pack_a(const Matrix& a, Index rows, Index depth) {
   if (!method_.packs_a) return a;
   if (depth > 0) {
-    movers_.move({narrow_ != nullptr ? narrow_ : packed_a_, {a_pitch_ * size_}, {size_}}, grid_of(a),
-                 {rows, depth, size_});
+    movers_.move_now({narrow_ != nullptr ? narrow_ : packed_a_, {a_pitch_ * size_}, {size_}}, grid_of(a),
+                     {rows, depth, size_});
   }
   widen(packed_a_, rows * a_pitch_);
   return {packed_a_, a_pitch_ * compute_size_, compute_size_};
@@ -88,18 +88,25 @@ void BlockMultiplier::pack_b(const Matrix& b, Index depth, Index columns) {
   std::byte* const target = narrow_ != nullptr ? narrow_ : packed_b_;
   const Index width = kernels_.panel_columns;
   const Index row_bytes = width * size_;
-  // Where b's rows are contiguous, a row of a panel is one cell, and b is read in long runs.
-  const Index whole = b.column_bytes == size_ ? columns / width : 0;
-  if (whole > 0) {
-    movers_.move({target, {row_bytes}, {panel_pitch_ * size_}}, {b.origin, {b.row_bytes}, {row_bytes}},
-                 {depth, whole, row_bytes});
+  // b is read in long runs. Where its rows are contiguous, a row of a panel is one cell.
+  const bool in_rows = b.column_bytes == size_ || std::abs(b.column_bytes) < std::abs(b.row_bytes);
+  const Index whole = in_rows ? columns / width : 0;
+  if (whole > 0 && b.column_bytes != size_) {
+    for (Index row = 0; row < depth; ++row) {
+      movers_.move_now({target + row * row_bytes, {panel_pitch_ * size_}, {size_}},
+                       {b.from(row, 0).origin, {width * b.column_bytes}, {b.column_bytes}},
+                       {whole, width, size_});
+    }
+  } else if (whole > 0) {
+    movers_.move_now({target, {row_bytes}, {panel_pitch_ * size_}}, {b.origin, {b.row_bytes}, {row_bytes}},
+                     {depth, whole, row_bytes});
   }
   for (Index panel = whole; panel * width < columns; ++panel) {
     std::byte* const start = target + panel * panel_pitch_ * size_;
     const Index used = std::min(width, columns - panel * width);
     // What an earlier block left in the unused lanes could be subnormal, and slow.
     if (used < width) std::fill_n(start, depth * row_bytes, std::byte{0});
-    movers_.move({start, {row_bytes}, {size_}}, grid_of(b.from(0, panel * width)), {depth, used, size_});
+    movers_.move_now({start, {row_bytes}, {size_}}, grid_of(b.from(0, panel * width)), {depth, used, size_});
   }
   widen(packed_b_, divide_up(columns, width) * panel_pitch_);
 }

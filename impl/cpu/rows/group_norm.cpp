@@ -42,7 +42,7 @@ class GroupNorm {
       return divide_up(4 * limits.long_run_bytes,
                        std::max(std::abs(call_.out.strides[axis]), Index{1}) * size);
     };
-    const Index cached_lanes = limits.transposing_bytes / (space_ * size);
+    const Index cached_lanes = limits.cached_bytes / (space_ * size);
     const Index least_samples = std::min({long_run(0), x_.shape[0], most_lanes_ / 16});
     const Index wanted = std::min(std::max(long_run(1), cached_lanes), most_lanes_ / least_samples);
     const Index channels = std::clamp(round_down(wanted, group_size_), group_size_, x_.shape[1]);
@@ -57,12 +57,13 @@ class GroupNorm {
     const bool shared = slabs < 4 * threads_for(cost, options_);
     const Options serial = on_one_thread(options_);
     parallel_for(slabs, cost, shared ? serial : options_, [&](Index first, Index last) {
+      std::optional<Plan> latest;
       for (Index slab = first; slab < last; ++slab) {
         const Index sample = slab / across * samples;
         const Index channel = slab % across * channels;
         normalise({{sample, std::min(samples, x_.shape[0] - sample)},
                    {channel, std::min(channels, x_.shape[1] - channel)}},
-                  shared ? options_ : serial);
+                  shared ? options_ : serial, latest);
       }
     });
   }
@@ -73,13 +74,24 @@ class GroupNorm {
   /// 0 unless two slabs fit the cache.
   Index next_slab_bytes(const Slab& slab) const {
     const bool small = slab.samples.count * slab.channels.count * space_ * x_.element_bytes() <=
-                       options_.tuning.tiles.transposing_bytes;
+                       options_.tuning.tiles.cached_bytes;
     const Index stride = slab.channels.count < x_.shape[1] ? slab.channels.count * x_.strides[1]
                                                            : slab.samples.count * x_.strides[0];
     return small ? stride * x_.element_bytes() : 0;
   }
 
-  plan::RowTiling plan_for(const Slab& slab) const {
+  /// The strides of an operand that is absent number the lanes, whatever order the planner gives them.
+  struct Plan {
+    plan::RowTiling tiling;
+    Index first_lane = 0;
+    Slab slab;
+
+    Index lane(const BlockCursor& lanes, Index i) const {
+      return first_lane + lanes.start(plan::operand::bias) + lanes.offsets(plan::operand::bias)[i];
+    }
+  };
+
+  Plan plan_for(const Slab& slab) const {
     const auto part = [&](const View& view) {
       return slice(slice(view, 0, slab.samples.first, slab.samples.count), 1, slab.channels.first,
                    slab.channels.count);
@@ -87,8 +99,32 @@ class GroupNorm {
     const plan::LoopNest all = plan::nest_of(std::array{part(call_.out), part(x_)});
     const plan::Axis* lanes = all.axes.end() - 2;
     plan::RowNest nest{all.origin, x_.element_bytes(), {lanes, lanes + 2}, {all.axes.begin(), lanes}};
-    if (samples_are_inner()) std::swap(nest.lanes[0], nest.lanes[1]);
-    return plan::plan_rows(nest, options_.tuning.tiles, plan::LaneOrder::kept);
+    Index first_lane = 0;
+    Index step = 1;
+    for (const int i : samples_are_inner() ? std::array{1, 0} : std::array{0, 1}) {
+      plan::Axis& axis = nest.lanes[i];
+      const bool backwards = axis.stride_bytes[plan::operand::out] < 0;
+      if (backwards) flip(axis, nest.origin);
+      first_lane += backwards ? step * (axis.extent - 1) : 0;
+      axis.stride_bytes[plan::operand::bias] = backwards ? -step : step;
+      step *= axis.extent;
+    }
+    return {plan::plan_rows(nest, options_.tuning.tiles), first_lane, slab};
+  }
+
+  /// Most slabs have the shape of the one before.
+  const Plan& move_plan(std::optional<Plan>& plan, const Slab& slab) const {
+    if (!plan || plan->slab.samples.count != slab.samples.count ||
+        plan->slab.channels.count != slab.channels.count) {
+      return plan.emplace(plan_for(slab));
+    }
+    for (const auto& [k, view] : {std::pair{plan::operand::out, &call_.out}, {plan::operand::x, &x_}}) {
+      plan->tiling.origin[k] +=
+          (slab.samples.first - plan->slab.samples.first) * plan::stride_bytes(*view, 0) +
+          (slab.channels.first - plan->slab.channels.first) * plan::stride_bytes(*view, 1);
+    }
+    plan->slab = slab;
+    return *plan;
   }
 
   /// Calls visit(lane, channel within the part, group within the slab) for a part's lanes.
@@ -123,7 +159,7 @@ class GroupNorm {
     }
   }
 
-  void normalise(const Slab& slab, const Options& options) const {
+  void normalise(const Slab& slab, const Options& options, std::optional<Plan>& latest) const {
     Scratch scratch;
     const Index group_count = slab.samples.count * (slab.channels.count / group_size_);
     const Index lane_count = std::min(slab.samples.count * slab.channels.count, most_lanes_);
@@ -133,18 +169,23 @@ class GroupNorm {
 
     const Summaries channels = Summaries::take(scratch, lane_count);
     for_each_part(slab, [&](const Slab& part) {
-      summarise_rows({plan_for(part), x_.dtype, Statistic::moments, options}, [&](const BlockCursor& lanes,
-                                                                                  Summaries summaries) {
-        merge(Statistic::moments, channels.from(lanes.position()), 0, summaries, 0, lanes.size());
-      });
+      const Plan& plan = move_plan(latest, part);
+      summarise_rows({plan.tiling, x_.dtype, Statistic::moments, options},
+                     [&](const BlockCursor& lanes, Summaries summaries) {
+                       for (Index i = 0; i < lanes.size(); ++i) {
+                         const Index lane = plan.lane(lanes, i);
+                         channels.first[lane] = summaries.first[i];
+                         channels.second[lane] = summaries.second[i];
+                       }
+                     });
       for_each_lane(slab, part, [&](Index lane, Index, Index group) {
         merge(Statistic::moments, groups.from(group), known[group], channels.from(lane), space_, 1);
         known[group] += space_;
       });
     });
     for (Index group = 0; group < group_count; ++group) {
-      groups.second[group] = norm_factor(groups.second[group] / static_cast<double>(known[group]),
-                                         call_.attributes.eps, call_.attributes.eps_on);
+      groups.second[group] = Epsilon(call_.attributes.eps, call_.attributes.eps_on)
+                                 .factor(groups.second[group] / static_cast<double>(known[group]));
     }
 
     const Scales all = Scales::take(scratch, lane_count);
@@ -158,11 +199,15 @@ class GroupNorm {
         all.factor[lane] = groups.second[group] * weights[channel];
         all.offset[lane] = biases[channel];
       });
-      transform_rows({plan_for(part), x_.dtype, Statistic::moments, options, stream_, next_slab_bytes(slab)},
+      const Plan& plan = move_plan(latest, part);
+      transform_rows({plan.tiling, x_.dtype, Statistic::moments, options, stream_, next_slab_bytes(slab)},
                      [&](const BlockCursor& lanes, Scales scales) {
-                       std::copy_n(all.centre + lanes.position(), lanes.size(), scales.centre);
-                       std::copy_n(all.factor + lanes.position(), lanes.size(), scales.factor);
-                       std::copy_n(all.offset + lanes.position(), lanes.size(), scales.offset);
+                       for (Index i = 0; i < lanes.size(); ++i) {
+                         const Index lane = plan.lane(lanes, i);
+                         scales.centre[i] = all.centre[lane];
+                         scales.factor[i] = all.factor[lane];
+                         scales.offset[i] = all.offset[lane];
+                       }
                      });
     });
   }
@@ -185,7 +230,7 @@ bool run_as_whole_groups(const Call& call, const Options& options) {
   const Index sample = x.count() / x.shape[0];
   const Index space = sample / x.shape[1];
   const plan::TileLimits& limits = options.tuning.tiles;
-  if (space * size >= limits.long_run_bytes || sample * size > 2 * limits.transposing_bytes) return false;
+  if (space * size >= limits.long_run_bytes || sample * size > 2 * limits.cached_bytes) return false;
   const Dims shape{x.shape[0], groups, sample / groups};
   const std::optional<View> from = plan::view_as(x, shape);
   const std::optional<View> to = plan::view_as(call.out, shape);

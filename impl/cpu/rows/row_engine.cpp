@@ -18,10 +18,10 @@ void summarise_rows(const RowJob& job, FunctionRef<void(const BlockCursor&, Summ
   const plan::Side& lanes = job.tiling.lanes;
   const Index segments = job.tiling.segments;
   if (segments == 1) {
-    parallel_for(lanes.blocks(), cost_bytes(job, 1), job.options, [&](Index first, Index last) {
+    parallel_for(lanes.blocks, cost_bytes(job, 1), job.options, [&](Index first, Index last) {
       Scratch scratch;
       const Summaries summaries = Summaries::take(scratch, lanes.block);
-      RowWorker worker(job);
+      RowWorker worker(job, RowWorker::Work::reads);
       for (Index block = first; block < last; ++block) {
         worker.select_lanes(block);
         worker.summarise(0, summaries);
@@ -33,21 +33,21 @@ void summarise_rows(const RowJob& job, FunctionRef<void(const BlockCursor&, Summ
 
   // There are segments only where blocks of lanes are few, so these arrays are small.
   Scratch scratch;
-  const Index tasks = lanes.blocks() * segments;
+  const Index tasks = lanes.blocks * segments;
   const Index pitch = round_up(lanes.block, cache_line_bytes / sizeof(double));
   const Summaries parts = Summaries::take(scratch, tasks * pitch);
   auto* counts = scratch.take<Index>(tasks);
   parallel_for(tasks, cost_bytes(job, 1), job.options, [&](Index first, Index last) {
-    RowWorker worker(job);
+    RowWorker worker(job, RowWorker::Work::reads);
     for (Index task = first; task < last; ++task) {
-      worker.select_lanes(task % lanes.blocks());
-      counts[task] = worker.summarise(task / lanes.blocks(), parts.from(task * pitch));
+      worker.select_lanes(task % lanes.blocks);
+      counts[task] = worker.summarise(task / lanes.blocks, parts.from(task * pitch));
     }
   });
-  BlockCursor cursor(lanes, scratch);
-  for (Index block = 0; block < lanes.blocks(); ++block) {
+  BlockCursor cursor(lanes, true, scratch);
+  for (Index block = 0; block < lanes.blocks; ++block) {
     cursor.select(block);
-    for (Index task = block + lanes.blocks(); task < tasks; task += lanes.blocks()) {
+    for (Index task = block + lanes.blocks; task < tasks; task += lanes.blocks) {
       merge(job.statistic, parts.from(block * pitch), counts[block], parts.from(task * pitch), counts[task],
             cursor.size());
       counts[block] += counts[task];
@@ -58,44 +58,46 @@ void summarise_rows(const RowJob& job, FunctionRef<void(const BlockCursor&, Summ
 
 void transform_rows(const RowJob& job, FunctionRef<void(const BlockCursor&, Scales)> prepare) {
   const plan::Side& lanes = job.tiling.lanes;
-  parallel_for(lanes.blocks() * job.tiling.segments, cost_bytes(job, 2), job.options,
+  parallel_for(lanes.blocks * job.tiling.segments, cost_bytes(job, 2), job.options,
                [&](Index first, Index last) {
                  Scratch scratch;
                  const Scales scales = Scales::take(scratch, lanes.block);
-                 RowWorker worker(job);
+                 RowWorker worker(job, RowWorker::Work::writes);
                  for (Index task = first; task < last; ++task) {
-                   worker.select_lanes(task % lanes.blocks());
-                   if (task == first || lanes.blocks() > 1) prepare(worker.lanes(), scales);
-                   worker.transform(task / lanes.blocks(), scales);
+                   worker.select_lanes(task % lanes.blocks);
+                   if (task == first || lanes.blocks > 1) prepare(worker.lanes(), scales);
+                   worker.transform(task / lanes.blocks, scales);
                  }
                });
 }
 
-void normalise_rows(const RowJob& job, FunctionRef<void(Index, Summaries, Scales)> derive) {
+void normalise_rows(const RowJob& job, Epsilon eps, FunctionRef<void(Index, Summaries, Scales)> derive) {
   const plan::RowTiling& tiling = job.tiling;
   if (tiling.segments > 1) {
     Scratch scratch;
-    const Summaries all = Summaries::take(scratch, plan::volume(tiling.lanes.axes));
+    const Summaries all = Summaries::take(scratch, tiling.lanes.blocks * tiling.lanes.block);
     summarise_rows(job, [&](const BlockCursor& lanes, Summaries summaries) {
-      merge(job.statistic, all.from(lanes.position()), 0, summaries, 0, lanes.size());
+      merge(job.statistic, all.from(lanes.block() * tiling.lanes.block), 0, summaries, 0, lanes.size());
     });
     transform_rows(job, [&](const BlockCursor& lanes, Scales scales) {
-      derive(lanes.size(), all.from(lanes.position()), scales);
+      derive(lanes.size(), all.from(lanes.block() * tiling.lanes.block), scales);
     });
     return;
   }
 
-  const bool one_exp =
-      job.statistic == Statistic::exponentials && tiling.along_terms && tiling.terms.blocks() == 1;
-  parallel_for(tiling.lanes.blocks(), cost_bytes(job, 3), job.options, [&](Index first, Index last) {
+  // Across lanes, the factor is found in the compute type, which has to hold eps.
+  const double size = eps.on_variance + eps.on_std;
+  const bool is_across = !tiling.along_terms && (size == 0 || (size > 1e-30 && size < 1e30));
+  const bool at_once = tiling.terms.blocks == 1 && (job.statistic == Statistic::exponentials || is_across);
+  parallel_for(tiling.lanes.blocks, cost_bytes(job, 3), job.options, [&](Index first, Index last) {
     Scratch scratch;
     const Summaries summaries = Summaries::take(scratch, tiling.lanes.block);
     const Scales scales = Scales::take(scratch, tiling.lanes.block);
-    RowWorker worker(job);
+    RowWorker worker(job, RowWorker::Work::writes);
     for (Index block = first; block < last; ++block) {
       worker.select_lanes(block);
-      if (one_exp) {
-        worker.softmax();
+      if (at_once) {
+        worker.normalise(eps);
         continue;
       }
       worker.summarise(0, summaries);

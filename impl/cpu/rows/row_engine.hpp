@@ -13,6 +13,6 @@ void summarise_rows(const RowJob& job, FunctionRef<void(const BlockCursor& lanes
 void transform_rows(const RowJob& job, FunctionRef<void(const BlockCursor& lanes, Scales)> prepare);
 
 /// Both, one block of lanes at a time where that keeps it cached.
-void normalise_rows(const RowJob& job, FunctionRef<void(Index lanes, Summaries, Scales)> derive);
+void normalise_rows(const RowJob& job, Epsilon eps, FunctionRef<void(Index lanes, Summaries, Scales)> derive);
 
 }  // namespace stridecheck::cpu

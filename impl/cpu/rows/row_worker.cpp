@@ -2,109 +2,219 @@
 
 #include <cmath>
 
+#include "stridecheck/impl/cpu/tiles/offset_table.hpp"
+
 namespace stridecheck::cpu {
 
 namespace operand = plan::operand;
 
-RowWorker::RowWorker(const RowJob& job)
+void BlockCursor::select(Index block) {
+  cursor_.select(block);
+  if (cursor_.shape() == shape_) return;
+  shape_ = cursor_.shape();
+  axes_ = cursor_.axes();
+  size_ = plan::volume(axes_);
+  for (int k = 0; k < plan::max_operands && lists_; ++k) {
+    offsets_[k] = offsets_along(axes_, k, tables_ != nullptr ? tables_ + k * block_cells_ : nullptr);
+  }
+}
+
+// All of the scratch is taken now, since a caller may take more while this worker lives.
+RowWorker::RowWorker(const RowJob& job, Work work)
     : job_(job),
       kernels_(row_kernels(job.options.instruction_set, job.dtype)),
       movers_(movers(job.options.instruction_set)),
       size_(job.tiling.element_bytes),
-      lanes_(job.tiling.lanes, scratch_),
-      terms_(job.tiling.terms, scratch_),
+      lanes_(job.tiling.lanes, true, scratch_),
+      terms_(job.tiling.terms, !job.tiling.along_terms, scratch_),
+      next_lanes_(job.tiling.lanes.axes, job.tiling.lanes.tile),
+      next_terms_(job.tiling.terms.axes, job.tiling.terms.tile),
       latest_(Summaries::take(scratch_, job.tiling.lanes.block)) {
-  // All of it is taken now, since a caller may take more while this worker lives.
   const plan::RowTiling& tiling = job.tiling;
-  const Index columns = tiling.along_terms ? tiling.terms.block : tiling.lanes.block;
-  const Index rows = tiling.along_terms ? tiling.lanes.block : tiling.terms.block;
-  const Index pitch = columns * size_ < 256 ? columns * size_ : padded_pitch(columns * size_);
-  for (const int k : {operand::out, operand::x}) {
-    stages_[k].grid = {scratch_.take(rows * pitch), {pitch}, {size_}};
-  }
+  lanes_.select(0);
+  terms_.select(0);
+  prepare_operand(operand::x);
+  if (tiling.reduces) list_results();
+  if (work == Work::reads) return;
+  prepare_operand(operand::out);
   for (const int k : {operand::weight, operand::bias}) {
-    stages_[k].grid = {scratch_.take(tiling.terms.block * size_), {}, {size_}};
+    const Index elements = tiling.terms.block;
+    if (tiling.origin[k] == nullptr ||
+        contiguous_start(tiling.terms.axes, tiling.terms.tile, k, size_).second == elements) {
+      continue;
+    }
+    stages_[k].move.emplace(job_.options, size_, elements, scratch_);
+    stages_[k].data = scratch_.take(elements * size_);
   }
-  powers_ = scratch_.take(tiling.terms.block * bytes_of(compute_type(job.dtype)));
+  if (job.statistic != Statistic::exponentials) return;
+  const Index row_bytes = padded_pitch(columns().size() * bytes_of(compute_type(job.dtype)));
+  powers_ = scratch_.take((tiling.along_terms ? 2 : rows().size()) * row_bytes);
 }
 
 RowWorker::~RowWorker() {
-  if (job_.stream) movers_.fence();
+  if (streams_) movers_.fence();
 }
 
-Grid RowWorker::grid_of(int k) const {
-  std::byte* base = job_.tiling.origin[k] + lanes_.start(k) + terms_.start(k);
-  return job_.tiling.along_terms ? Grid{base, lanes_.offsets(k), terms_.offsets(k)}
-                                 : Grid{base, terms_.offsets(k), lanes_.offsets(k)};
+void RowWorker::prepare_operand(int k) {
+  const plan::RowTiling& tiling = job_.tiling;
+  const plan::TileLimits& limits = job_.options.tuning.tiles;
+  const Index row_bytes = columns().size() * size_;
+  const plan::Axes tile = joined(columns().axes(), rows().axes());
+  const Index alignment = tile_alignment(tiling.lanes.axes, tiling.lanes.tile, k, tiling.origin[k]) |
+                          tile_alignment(tiling.terms.axes, tiling.terms.tile, k, nullptr);
+  const Offsets down = rows().offsets(k);
+  bool is_staged = !tiling.has_contiguous_columns(k);
+  const bool is_long = row_bytes >= 2 * limits.long_run_bytes;
+  if (k == operand::out && job_.stream && !is_staged) {
+    const bool is_aligned =
+        down.table == nullptr && (alignment | down.step | row_bytes) % cache_line_bytes == 0;
+    // Short rows that lie end to end are streamed together.
+    is_staged = !is_long && !is_aligned && down.has_step(row_bytes) &&
+                row_bytes * rows().size() >= limits.long_run_bytes;
+    streams_ = is_long || is_aligned || is_staged;
+  }
+  if (is_staged) {
+    stages_[k].move.emplace(job_.options, size_, plan::volume(tile), scratch_);
+    stages_[k].data = scratch_.take(rows().size() * (row_bytes + cache_line_bytes));
+  }
+  const Index bytes = plan::volume(tiling.lanes.axes) * plan::volume(tiling.terms.axes) * size_;
+  const bool is_plain =
+      !is_staged &&
+      (k == operand::x ? down.table == nullptr && (is_long || down.has_step(row_bytes)) : is_long);
+  if (2 * bytes <= job_.options.tuning.prefetching_bytes || is_plain) return;
+  plan_move(k);
+  // The next tile would push a large one out of L2.
+  const auto& move = stages_[k].move;
+  if (k == operand::x && move && move->can_fetch_ahead() &&
+      plan::volume(tile) * size_ > limits.cached_bytes) {
+    return;
+  }
+  if (k == operand::x && is_read_in_order(tile, k, size_)) return;
+  lines_[k] = {tile,
+               k,
+               size_,
+               alignment,
+               k == operand::out && streams_ ? LineList::Part::edges : LineList::Part::all,
+               scratch_};
+  prefetches_ = true;
+}
+
+/// A reduction's results may be scattered, and are many where its rows are short.
+void RowWorker::list_results() {
+  const plan::RowTiling& tiling = job_.tiling;
+  if (tiling.terms.blocks > 1 || tiling.lanes.blocks < 16 || lanes_.offsets(operand::out).has_step(size_)) {
+    return;
+  }
+  lines_[operand::out] = {lanes_.axes(), operand::out, size_, 1, LineList::Part::all, scratch_};
+  prefetches_ = true;
+}
+
+void RowWorker::plan_move(int k) {
+  Stage& stage = stages_[k];
+  const bool is_parameter = k >= operand::weight;
+  const std::array shapes{is_parameter ? 0 : lanes_.shape(), terms_.shape()};
+  if (!stage.move || stage.shapes == shapes) return;
+  stage.shapes = shapes;
+  constexpr int buffer = 2;
+  plan::Axes tile = between(is_parameter ? terms_.axes() : joined(columns().axes(), rows().axes()), k, k);
+  stage.pitch = uncrowded_pitch(columns().size() * size_);
+  lay_out(tile, buffer, size_, is_parameter ? tile.size() : columns().axes().size(), stage.pitch);
+  stage.move->plan(k == operand::out ? between(tile, 0, buffer) : between(tile, buffer, 0));
+}
+
+/// The tile after it is the next block of terms, or else the first of the next lanes.
+void RowWorker::select_terms(Index block, Index first, Index last, Index passes, bool writes) {
+  terms_.select(block);
+  if (!prefetches_) return;
+  ahead_.clear();
+  const bool is_last = block + 1 == last;
+  next_lanes_.select(lanes_.block() + (is_last ? 1 : 0));
+  next_terms_.select(is_last ? first : block + 1);
+  Index work_bytes = passes * lanes_.size() * terms_.size() * size_;
+  for (const int k : {operand::x, operand::out}) {
+    // With one block of terms, x is read for its summary, and is still there when out is written.
+    if (k == operand::out ? !writes : stages_[k].blocks == std::array{lanes_.block(), block}) continue;
+    ahead_.add(job_.tiling.origin[k] + next_lanes_.offsets()[k] + next_terms_.offsets()[k], lines_[k]);
+    plan_move(k);
+    if (const auto& move = stages_[k].move; move && (k == operand::out || !lines_[k].offsets().empty())) {
+      work_bytes += move->work_bytes();
+    }
+  }
+  ahead_.spread_over(work_bytes);
 }
 
 RowTile RowWorker::input_tile() {
   const bool along_terms = job_.tiling.along_terms;
-  RowTile tile{grid_of(operand::x),
+  RowTile tile{{base_of(operand::x), rows().offsets(operand::x), {size_}},
                {},
-               (along_terms ? lanes_ : terms_).size(),
-               (along_terms ? terms_ : lanes_).size(),
-               along_terms};
-  if (tile.x.columns.has_step(size_)) {
-    // Along terms, the next tile. Across lanes, a row or a few further down.
-    const Index rows_ahead = along_terms ? tile.rows : divide_up(8192, tile.columns * size_);
-    const bool row_goes_on = along_terms && job_.tiling.terms.blocks() > 1;
-    tile.ahead_bytes = row_goes_on ? 2048 : rows_ahead * tile.x.rows.step;
-    return tile;
-  }
+               rows().size(),
+               columns().size(),
+               along_terms,
+               ahead_};
   Stage& stage = stages_[operand::x];
   const std::array blocks{lanes_.block(), terms_.block()};
-  if (stage.blocks != blocks) movers_.move(stage.grid, tile.x, {tile.rows, tile.columns, size_});
+  if (stage.move) {
+    plan_move(operand::x);
+    Prefetcher idle;
+    if (stage.blocks != blocks) {
+      stage.move->run(stage.data, tile.x.base, lines_[operand::x].offsets().empty() ? idle : ahead_);
+    }
+    tile.x = {stage.data, {stage.pitch}, {size_}};
+  } else if (lines_[operand::x].offsets().empty()) {
+    // Along terms, the next tile. Across lanes, a row or a few further down.
+    const Index rows_ahead = along_terms ? tile.rows : divide_up(8192, tile.columns * size_);
+    const bool row_goes_on = along_terms && job_.tiling.terms.blocks > 1;
+    tile.ahead_bytes = row_goes_on ? 2048 : rows_ahead * tile.x.rows.step;
+  }
   stage.blocks = blocks;
-  tile.x = stage.grid;
   return tile;
 }
 
 const std::byte* RowWorker::parameter(int k) {
   if (job_.tiling.origin[k] == nullptr) return nullptr;
-  const Grid source{job_.tiling.origin[k] + lanes_.start(k) + terms_.start(k), {}, terms_.offsets(k)};
-  if (source.columns.has_step(size_)) return source.base;
   Stage& stage = stages_[k];
-  if (stage.blocks[1] != terms_.block()) movers_.move(stage.grid, source, {1, terms_.size(), size_});
+  if (!stage.move) return base_of(k);
+  if (stage.blocks[1] != terms_.block()) {
+    plan_move(k);
+    stage.move->run(stage.data, base_of(k), ahead_);
+  }
   stage.blocks[1] = terms_.block();
-  return stage.grid.base;
+  return stage.data;
 }
 
 template <class Kernel>
 void RowWorker::write_tile(Kernel kernel) {
   RowTile tile = input_tile();
-  const Grid out = grid_of(operand::out);
-  const bool direct = out.columns.has_step(size_);
-  tile.out = direct ? out : stages_[operand::out].grid;
-  tile.stream =
-      direct && job_.stream && tile.columns * size_ >= job_.options.tuning.tiles.short_run_bytes * 2;
+  Stage& stage = stages_[operand::out];
+  plan_move(operand::out);
+  tile.out = stage.move ? Grid{stage.data, {stage.pitch}, {size_}}
+                        : Grid{base_of(operand::out), rows().offsets(operand::out), {size_}};
+  tile.stream = streams_ && !stage.move;
   if (job_.next_job_bytes != 0 && tile.ahead_bytes != 0) tile.ahead_bytes = job_.next_job_bytes;
   tile.weight = parameter(operand::weight);
   tile.bias = parameter(operand::bias);
-  tile.weight_rows = lanes_.offsets(operand::weight);
-  tile.bias_rows = lanes_.offsets(operand::bias);
+  if (tile.weight != nullptr) tile.weight_rows = lanes_.offsets(operand::weight);
+  if (tile.bias != nullptr) tile.bias_rows = lanes_.offsets(operand::bias);
   kernel(tile);
-  if (direct) return;
-  // The movers transpose toward contiguous rows, so the sides change places if out's are its columns.
-  if (out.rows.has_step(size_)) {
-    movers_.move({out.base, out.columns, out.rows}, {tile.out.base, tile.out.columns, tile.out.rows},
-                 {tile.columns, tile.rows, size_});
-  } else {
-    movers_.move(out, tile.out, {tile.rows, tile.columns, size_});
-  }
+  if (stage.move) stage.move->run(base_of(operand::out), stage.data, ahead_, streams_);
 }
 
 Index RowWorker::summarise(Index segment, Summaries result) {
   const Index lanes = lanes_.size();
   Index known = 0;
-  for (Index block = first_block(segment), last = first_block(segment + 1); block < last; ++block) {
-    terms_.select(block);
+  const Index first = first_block(segment);
+  for (Index block = first, last = first_block(segment + 1); block < last; ++block) {
+    select_terms(block, first, last, passes_over(job_.statistic), job_.tiling.reduces);
     const Summaries target = known == 0 ? result : latest_;
     // Starting from the maximum so far spares most merges an exp.
     if (job_.statistic == Statistic::exponentials) {
       for (Index i = 0; i < lanes; ++i) target.first[i] = known == 0 ? -HUGE_VAL : result.first[i];
     }
-    kernels_.summarise(input_tile(), job_.statistic, target);
+    RowTile tile = input_tile();
+    if (!job_.tiling.reduces && job_.tiling.along_terms && job_.tiling.terms.blocks == 1) {
+      tile.ahead_bytes = 0;
+    }
+    kernels_.summarise(tile, job_.statistic, target);
     if (known > 0) merge(job_.statistic, result, known, latest_, terms_.size(), lanes);
     known += terms_.size();
   }
@@ -113,15 +223,22 @@ Index RowWorker::summarise(Index segment, Summaries result) {
 
 void RowWorker::transform(Index segment, Scales scales) {
   const auto kernel = job_.statistic == Statistic::exponentials ? kernels_.exponentiate : kernels_.scale;
-  for (Index block = first_block(segment), last = first_block(segment + 1); block < last; ++block) {
-    terms_.select(block);
+  const Index first = first_block(segment);
+  for (Index block = first, last = first_block(segment + 1); block < last; ++block) {
+    select_terms(block, first, last, 1, true);
     write_tile([&](const RowTile& tile) { kernel(tile, scales); });
   }
 }
 
-void RowWorker::softmax() {
-  terms_.select(0);
-  write_tile([&](const RowTile& tile) { kernels_.softmax(tile, powers_); });
+void RowWorker::normalise(Epsilon eps) {
+  select_terms(0, 0, 1, job_.tiling.along_terms ? 1 : passes_over(job_.statistic) + 1, true);
+  write_tile([&](const RowTile& tile) {
+    if (job_.statistic == Statistic::exponentials) {
+      kernels_.softmax(tile, powers_);
+    } else {
+      kernels_.normalise_across(tile, job_.statistic, eps);
+    }
+  });
 }
 
 }  // namespace stridecheck::cpu

@@ -3,7 +3,8 @@
 
 #include "stridecheck/impl/cpu/kernels.hpp"
 #include "stridecheck/impl/cpu/rows/row_kernels.hpp"
-#include "stridecheck/impl/cpu/tile_side.hpp"
+#include "stridecheck/impl/cpu/tiles/tile_cursor.hpp"
+#include "stridecheck/impl/cpu/tiles/tile_move.hpp"
 #include "stridecheck/impl/plan/row_tiling.hpp"
 
 namespace stridecheck::cpu {
@@ -20,36 +21,39 @@ struct RowJob {
 /// The blocks of one side of a row tiling.
 class BlockCursor {
  public:
-  BlockCursor(const plan::Side& side, Scratch& scratch)
-      : side_(side), inner_(side.inner(), side.block, plan::max_operands, scratch) {}
+  /// With `lists`, it knows where each cell of a block lies.
+  BlockCursor(const plan::Side& side, bool lists, Scratch& scratch)
+      : cursor_(side.axes, side.tile),
+        block_cells_(side.block),
+        tables_(lists && side.axes.size() > 1 ? scratch.take<Index>(plan::max_operands * side.block)
+                                              : nullptr),
+        lists_(lists) {}
 
-  void select(Index block) {
-    if (block == block_) return;
-    block_ = block;
-    const Index outer = side_.outer().empty() ? 0 : block / inner_.tiles();
-    inner_.select(block - outer * inner_.tiles());
-    position_ = outer * plan::volume(side_.inner()) + inner_.first();
-    outer_ = plan::Odometer(side_.outer(), outer).offsets();
-  }
+  void select(Index block);
 
-  Index block() const { return block_; }
-  /// Of the block's first cell, among all of the side's.
-  Index position() const { return position_; }
-  Index size() const { return inner_.size(); }
-  Index start(int operand) const { return outer_[operand] + inner_.start(operand); }
-  Offsets offsets(int operand) const { return inner_.offsets(operand); }
+  Index block() const { return cursor_.number(); }
+  int shape() const { return shape_; }
+  const plan::Axes& axes() const { return axes_; }
+  Index size() const { return size_; }
+  Index start(int operand) const { return cursor_.offsets()[operand]; }
+  Offsets offsets(int operand) const { return offsets_[operand]; }
 
  private:
-  const plan::Side& side_;
-  TileSide inner_;
-  Index block_ = -1;
-  Index position_ = 0;
-  plan::PerOperand outer_{};
+  TileCursor cursor_;
+  Index block_cells_;
+  Index* tables_;
+  bool lists_;
+  int shape_ = -1;
+  plan::Axes axes_;
+  Index size_ = 0;
+  std::array<Offsets, plan::max_operands> offsets_{};
 };
 
 class RowWorker {
  public:
-  explicit RowWorker(const RowJob& job);
+  enum class Work : std::uint8_t { reads, writes };
+
+  RowWorker(const RowJob& job, Work work);
   RowWorker(const RowWorker&) = delete;
   RowWorker& operator=(const RowWorker&) = delete;
   ~RowWorker();
@@ -60,20 +64,27 @@ class RowWorker {
   /// These work on the selected lanes. The first returns the number of terms in the segment.
   Index summarise(Index segment, Summaries result);
   void transform(Index segment, Scales scales);
-  /// For a tiling along terms that has one block of them.
-  void softmax();
+  /// Both at once, for whole rows: a softmax, or a norm across lanes.
+  void normalise(Epsilon eps);
 
  private:
-  /// A buffer for one operand, and the blocks that it holds.
+  /// A buffer for one operand.
   struct Stage {
-    Grid grid;
+    std::optional<TileMove> move;
+    std::byte* data = nullptr;
+    Index pitch = 0;
+    std::array<int, 2> shapes{-1, -1};  ///< Of the blocks that the move is planned for.
     std::array<Index, 2> blocks{-1, -1};
   };
 
-  Index first_block(Index segment) const {
-    return job_.tiling.terms.blocks() * segment / job_.tiling.segments;
-  }
-  Grid grid_of(int k) const;
+  Index first_block(Index segment) const { return job_.tiling.terms.blocks * segment / job_.tiling.segments; }
+  const BlockCursor& columns() const { return job_.tiling.along_terms ? terms_ : lanes_; }
+  const BlockCursor& rows() const { return job_.tiling.along_terms ? lanes_ : terms_; }
+  std::byte* base_of(int k) const { return job_.tiling.origin[k] + lanes_.start(k) + terms_.start(k); }
+  void prepare_operand(int k);
+  void list_results();
+  void plan_move(int k);
+  void select_terms(Index block, Index first, Index last, Index passes, bool writes);
   RowTile input_tile();
   const std::byte* parameter(int k);
   template <class Kernel>
@@ -86,9 +97,15 @@ class RowWorker {
   Scratch scratch_;
   BlockCursor lanes_;
   BlockCursor terms_;
+  TileCursor next_lanes_;
+  TileCursor next_terms_;
   Summaries latest_;
   std::byte* powers_ = nullptr;
   std::array<Stage, plan::max_operands> stages_{};
+  bool streams_ = false;
+  bool prefetches_ = false;
+  std::array<LineList, 2> lines_;  ///< Of out and x.
+  Prefetcher ahead_;
 };
 
 }  // namespace stridecheck::cpu

@@ -49,7 +49,9 @@ void add(double* into, const double* more, Index lanes) {
 void merge(Statistic statistic, Summaries into, Index known, Summaries more, Index added, Index lanes) {
   if (known == 0) {
     std::memcpy(into.first, more.first, static_cast<std::size_t>(lanes) * sizeof(double));
-    std::memcpy(into.second, more.second, static_cast<std::size_t>(lanes) * sizeof(double));
+    if (statistic > Statistic::integer_sum) {
+      std::memcpy(into.second, more.second, static_cast<std::size_t>(lanes) * sizeof(double));
+    }
     return;
   }
   switch (statistic) {
@@ -61,10 +63,6 @@ void merge(Statistic statistic, Summaries into, Index known, Summaries more, Ind
       break;
     case Statistic::exponentials: merge_exponentials(into, more, lanes); break;
   }
-}
-
-double norm_factor(double variance, double eps, EpsOn eps_on) {
-  return 1 / (eps_on == EpsOn::std ? std::sqrt(variance) + eps : std::sqrt(variance + eps));
 }
 
 }  // namespace stridecheck::cpu

@@ -2,6 +2,8 @@
 // in double, so that error does not grow with a row's length.
 #pragma once
 
+#include <cmath>
+
 #include "stridecheck/core/attributes.hpp"
 #include "stridecheck/impl/cpu/scratch.hpp"
 
@@ -12,8 +14,10 @@ enum class Statistic : std::uint8_t {
   integer_sum,   ///< first holds the bits of an i64
   squares,       ///< second
   moments,       ///< first is the mean, and second the sum of squared distances from it
-  exponentials,  ///< first is the maximum, and second the sum of exp(x - maximum)
+  exponentials,  ///< first is the maximum, and second the sum of exp(x - maximum), times a constant
 };
+
+constexpr Index passes_over(Statistic statistic) { return statistic >= Statistic::moments ? 2 : 1; }
 
 struct Summaries {
   double* first = nullptr;
@@ -28,7 +32,8 @@ struct Summaries {
 /// `into` has seen `known` terms, perhaps none, and `more` another `added`.
 void merge(Statistic statistic, Summaries into, Index known, Summaries more, Index added, Index lanes);
 
-/// For each lane, out = (x - centre) * factor + offset. For softmax, exp(x - centre) * factor.
+/// For each lane, out = (x - centre) * factor + offset. For softmax, exp(x - centre) * factor,
+/// times the constant of Statistic::exponentials.
 struct Scales {
   double* centre = nullptr;
   double* factor = nullptr;
@@ -39,7 +44,16 @@ struct Scales {
   }
 };
 
-/// One over what a norm divides by.
-double norm_factor(double variance, double eps, EpsOn eps_on);
+/// A norm's eps: one of the two is zero.
+struct Epsilon {
+  Epsilon(double eps, EpsOn place)
+      : on_variance(place == EpsOn::std ? 0 : eps), on_std(place == EpsOn::std ? eps : 0) {}
+
+  /// One over what the norm divides by.
+  double factor(double variance) const { return 1 / (std::sqrt(variance + on_variance) + on_std); }
+
+  double on_variance;
+  double on_std;
+};
 
 }  // namespace stridecheck::cpu

@@ -15,7 +15,8 @@ namespace stridecheck::cpu::HWY_NAMESPACE {
 
 template <DType Type>
 struct Along {
-  using Stored = Floats<Type>;
+  using Stored = AnyOrder<Type>;
+  using InOrder = Floats<Type>;
   using Wide = Floats<compute_type(Type)>;
   using T = typename Stored::T;
   using V = typename Stored::V;
@@ -48,71 +49,108 @@ struct Along {
     return std::max(hn::GetLane(hn::MaxOfLanes(hn::DFromV<V>(), tops)), std::numeric_limits<T>::lowest());
   }
 
-  /// Four runs of one length, read side by side: one stream alone cannot keep memory busy.
-  static std::array<T, 4> four_sums(const std::array<const std::byte*, 4>& runs, Index length) {
+  using Four = std::array<const std::byte*, 4>;
+
+  /// The sums of four runs of one length, read side by side: one stream alone cannot keep memory busy. With
+  /// `Distances`, then also the squared distances of four earlier runs from their centres, so that memory
+  /// does not idle during that second pass.
+  template <bool Distances>
+  static std::array<T, 8> four_sums(const Four& runs, Index length, const Four& earlier = {},
+                                    const std::array<T, 4>& centres = {}) {
     constexpr Index turn = 2 * Stored::lanes;
-    std::array<V, 4> totals;
+    constexpr std::size_t count = Distances ? 8 : 4;
+    std::array<V, count> totals;
     totals.fill(splat<V>(0));
     Index i = 0;
     while (i + turn <= length) {
-      std::array<V, 4> partial;
+      std::array<V, count> partial;
       partial.fill(splat<V>(0));
-      for (const Index last = std::min(i + 128 * turn, length); i + turn <= last; i += turn) {
+      for (const Index last = std::min(i + (Distances ? 64 : 128) * turn, length); i + turn <= last;
+           i += turn) {
+        const auto read = [i](const std::byte* run, Index k)
+                              HWY_ATTR { return position<Stored>(i, k).read(Stored(), run); };
 #pragma GCC unroll 4
         for (std::size_t k = 0; k < runs.size(); ++k) {
-          partial[k] = partial[k] + (Inside{i}.read(Stored(), runs[k]) +
-                                     Inside{i + Stored::lanes}.read(Stored(), runs[k]));
+          partial[k] = partial[k] + (read(runs[k], 0) + read(runs[k], 1));
+          if constexpr (Distances) {
+            const V first = read(earlier[k], 0) - splat<V>(centres[k]);
+            const V second = read(earlier[k], 1) - splat<V>(centres[k]);
+            partial[4 + k] = hn::MulAdd(second, second, hn::MulAdd(first, first, partial[4 + k]));
+          }
         }
       }
-#pragma GCC unroll 4
-      for (std::size_t k = 0; k < runs.size(); ++k) totals[k] = totals[k] + partial[k];
+#pragma GCC unroll 8
+      for (std::size_t k = 0; k < count; ++k) totals[k] = totals[k] + partial[k];
     }
-    std::array<T, 4> sums;
-#pragma GCC unroll 4
-    for (std::size_t k = 0; k < runs.size(); ++k) {
-      sums[k] = sum_of_lanes(totals[k]) +
-                (i < length ? plain_sum(Stored(), runs[k] + i * Stored::element_bytes, length - i) : 0);
+    std::array<T, 8> sums{};
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < count; ++k) sums[k] = sum_of_lanes(totals[k]);
+    const Index done = i * Stored::element_bytes;
+    for (std::size_t k = 0; k < runs.size() && i < length; ++k) {
+      sums[k] += plain_sum(Stored(), runs[k] + done, length - i);
+      if constexpr (Distances) sums[4 + k] += squared_distances(earlier[k] + done, length - i, centres[k], 0);
     }
     return sums;
   }
 
-  static void sum_lanes(const RowTile& tile, double* sums) {
-    const Index length = tile.columns;
-    // Lanes from four parts of the tile, so that each stream runs on from one row into the next.
-    const Index apart = length >= 128 ? tile.rows / 4 : 0;
-    for (Index lane = 0; lane < apart; ++lane) {
-      const auto row = [&](Index part) { return tile.x.row(lane + part * apart); };
-      const std::array<T, 4> four = four_sums({row(0), row(1), row(2), row(3)}, length);
-      for (Index part = 0; part < 4; ++part) sums[lane + part * apart] = four[part];
-    }
+  static double sum_of_row(const std::byte* x, Index length) {
     const Index quarter =
         length * Stored::element_bytes >= 16384 ? round_down(length / 4, 2 * Stored::lanes) : 0;
     const Index step = quarter * Stored::element_bytes;
-    for (Index lane = 4 * apart; lane < tile.rows; ++lane) {
-      const std::byte* x = tile.x.row(lane);
-      sums[lane] = plain_sum(Stored(), x + 4 * step, length - 4 * quarter);
-      if (quarter == 0) continue;
-      for (const T part : four_sums({x, x + step, x + 2 * step, x + 3 * step}, quarter)) sums[lane] += part;
+    double total = plain_sum(Stored(), x + 4 * step, length - 4 * quarter);
+    if (quarter == 0) return total;
+    for (const T part : four_sums<false>({x, x + step, x + 2 * step, x + 3 * step}, quarter)) total += part;
+    return total;
+  }
+
+  /// Takes lanes from four parts of the tile, so that each stream runs on from one row into the next.
+  /// Returns how many it did.
+  static Index summarise_in_fours(const RowTile& tile, bool moments, Summaries result) {
+    const Index length = tile.columns;
+    const Index apart = length >= 256 ? tile.rows / 4 : 0;
+    Four earlier{};
+    std::array<T, 4> means{};
+    for (Index lane = 0; lane < apart; ++lane) {
+      const auto row = [&](Index part) { return tile.x.row(lane + part * apart); };
+      const Four runs{row(0), row(1), row(2), row(3)};
+      const bool both = moments && lane > 0;
+      const std::array<T, 8> sums =
+          both ? four_sums<true>(runs, length, earlier, means) : four_sums<false>(runs, length);
+      for (Index part = 0; part < 4; ++part) {
+        means[part] = sums[part] / static_cast<T>(length);
+        result.first[lane + part * apart] = moments ? means[part] : sums[part];
+        if (both) result.second[lane - 1 + part * apart] = sums[4 + part];
+      }
+      earlier = runs;
+      tile.ahead.did((moments ? 8 : 4) * length * Stored::element_bytes);
     }
+    for (Index part = 0; part < 4 && moments && apart > 0; ++part) {
+      result.second[(part + 1) * apart - 1] =
+          squared_distances(earlier[part], length, means[part], tile.ahead_bytes);
+    }
+    return 4 * apart;
   }
 
   static void summarise(const RowTile& tile, Statistic statistic, Summaries result) {
     const Index length = tile.columns;
-    if (statistic == Statistic::sum || statistic == Statistic::moments) sum_lanes(tile, result.first);
-    for (Index lane = 0; lane < tile.rows && statistic != Statistic::sum; ++lane) {
+    const bool sums = statistic == Statistic::sum || statistic == Statistic::moments;
+    for (Index lane = sums ? summarise_in_fours(tile, statistic == Statistic::moments, result) : 0;
+         lane < tile.rows; ++lane) {
       const std::byte* x = tile.x.row(lane);
-      if (statistic == Statistic::exponentials) {
+      if (statistic == Statistic::sum) {
+        result.first[lane] = sum_of_row(x, length);
+      } else if (statistic == Statistic::exponentials) {
         const T top = maximum(x, length);
         result.first[lane] = top;
         result.second[lane] = sum(Stored(), length, x + tile.ahead_bytes, [=](V total, auto at) HWY_ATTR {
-          return total + exp(at.read(Stored(), x) - splat<V>(top));
+          return total + raised_exp(at.read(Stored(), x) - splat<V>(top));
         });
       } else {
-        const T mean =
-            statistic == Statistic::moments ? static_cast<T>(result.first[lane]) / static_cast<T>(length) : 0;
+        const T mean = sums ? static_cast<T>(sum_of_row(x, length)) / static_cast<T>(length) : 0;
         result.first[lane] = mean;
         result.second[lane] = squared_distances(x, length, mean, tile.ahead_bytes);
       }
+      tile.ahead.did(passes_over(statistic) * length * Stored::element_bytes);
     }
   }
 
@@ -129,31 +167,86 @@ struct Along {
                 if (weight != nullptr) y = y * at.read(Stored(), weight);
                 return bias != nullptr ? y + at.read(Stored(), bias) : y;
               });
+      tile.ahead.did(tile.columns * Stored::element_bytes);
     }
-  }
-
-  template <class Target>
-  static void write_powers(Target kind, std::byte* out, const RowTile& tile, const std::byte* x, bool stream,
-                           double centre, double factor) {
-    map_run(kind, out, tile.columns, stream, x + tile.ahead_bytes,
-            [x, top = splat<V>(centre), scale = splat<V>(factor)](auto at)
-                HWY_ATTR { return exp(at.read(Stored(), x) - top) * scale; });
   }
 
   static void exponentiate(const RowTile& tile, Scales scales) {
     for (Index lane = 0; lane < tile.rows; ++lane) {
-      write_powers(Stored(), tile.out.row(lane), tile, tile.x.row(lane), tile.stream, scales.centre[lane],
-                   scales.factor[lane]);
+      const std::byte* x = tile.x.row(lane);
+      map_run(Stored(), tile.out.row(lane), tile.columns, tile.stream, x + tile.ahead_bytes,
+              [x, top = splat<V>(scales.centre[lane]), factor = splat<V>(scales.factor[lane])](auto at)
+                  HWY_ATTR { return raised_exp(at.read(Stored(), x) - top) * factor; });
+      tile.ahead.did(tile.columns * Stored::element_bytes);
     }
   }
 
-  static void softmax(const RowTile& tile, std::byte* powers) {
-    for (Index lane = 0; lane < tile.rows; ++lane) {
-      const std::byte* x = tile.x.row(lane);
-      write_powers(Wide(), powers, tile, x, false, maximum(x, tile.columns), 1);
-      const V factor = splat<V>(1 / plain_sum(Wide(), powers, tile.columns));
-      map_run(Stored(), tile.out.row(lane), tile.columns, tile.stream, powers,
-              [=](auto at) HWY_ATTR { return at.read(Wide(), powers) * factor; });
+  /// Returns their sum. `beside(done)` is called after each turn, for work whose waits hide behind these.
+  static HWY_INLINE T write_powers(std::byte* powers, const std::byte* x, Index length, Index ahead,
+                                   auto beside) {
+    constexpr Index turn = interleaved * Wide::lanes;
+    const V top = splat<V>(maximum(x, length));
+    const auto power = [&](auto at) HWY_ATTR { return raised_exp(at.read(InOrder(), x) - top); };
+    V total = splat<V>(0);
+    Index i = 0;
+    while (i + turn <= length) {
+      V partial = splat<V>(0);
+      for (const Index last = std::min(i + 128 * turn, length); i + turn <= last; i += turn) {
+        prefetch_turn<InOrder>(x + ahead, i);
+        std::array<V, interleaved> results;
+#pragma GCC unroll 4
+        for (Index k = 0; k < interleaved; ++k) results[k] = power(Inside{i + k * Wide::lanes});
+        write_turn<Wide>(results, powers + i * Wide::element_bytes, false);
+        if constexpr (interleaved == 4) results = {results[0] + results[2], results[1] + results[3]};
+        partial = partial + (results[0] + results[1]);
+        beside(i);
+      }
+      total = total + partial;
+    }
+    if (i == length) return sum_of_lanes(total);
+    const Index start = std::max<Index>(std::min(i, length - Wide::lanes), 0);
+    map_part<Wide>(powers, start, length, false, x, power);
+    return sum_of_lanes(total) + plain_sum(Wide(), powers + i * Wide::element_bytes, length - i);
+  }
+
+  /// Each row is written out while the next one's powers are computed.
+  static void softmax(const RowTile& tile, std::byte* scratch) {
+    constexpr Index turn = interleaved * Wide::lanes;
+    const Index length = tile.columns;
+    const bool stream = tile.stream;
+    std::byte* powers = scratch;
+    std::byte* earlier = scratch + round_up(length * Wide::element_bytes, cache_line_bytes);
+    V factor = splat<V>(0);
+    for (Index lane = 0; lane <= tile.rows; ++lane) {
+      std::byte* const out = tile.out.row(std::max<Index>(lane - 1, 0));
+      const auto scaled = [earlier, factor](auto at) HWY_ATTR { return at.read(Wide(), earlier) * factor; };
+      const Index first = stream ? whole_lines<InOrder>(out, length).first : 0;
+      const Index turns = lane > 0 && lane < tile.rows ? (length - first) / turn * turn : 0;
+      // Streamed, they have to end with a cache line.
+      const Index written = turns & -std::max(turn, cache_line_bytes / InOrder::element_bytes);
+      if (lane < tile.rows) {
+        const T total =
+            write_powers(powers, tile.x.row(lane), length, tile.ahead_bytes, [=](Index i) HWY_ATTR {
+              if (i >= written) return;
+              std::array<V, interleaved> results;
+#pragma GCC unroll 4
+              for (Index k = 0; k < interleaved; ++k) {
+                results[k] = scaled(Inside{first + i + k * Wide::lanes});
+              }
+              write_turn<InOrder>(results, out + (first + i) * InOrder::element_bytes, stream);
+            });
+        factor = splat<V>(1 / total);
+        tile.ahead.did(length * Stored::element_bytes);
+      }
+      if (lane > 0 && first > 0) map_part<InOrder>(out, 0, first, false, earlier, scaled);
+      if (const Index done = first + written; lane > 0 && done < length) {
+        map_run(InOrder(), out + done * InOrder::element_bytes, length - done, stream, earlier,
+                [=](auto at) HWY_ATTR {
+                  at.first += done;
+                  return scaled(at);
+                });
+      }
+      std::swap(powers, earlier);
     }
   }
 };

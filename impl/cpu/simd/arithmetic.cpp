@@ -7,6 +7,7 @@
 #include "stridecheck/impl/cpu/scratch.hpp"
 #include "stridecheck/impl/cpu/simd/dispatch.hpp"
 #include "stridecheck/impl/cpu/simd/functors-inl.hpp"
+#include "stridecheck/impl/cpu/simd/runs-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace stridecheck::cpu::HWY_NAMESPACE {
@@ -17,13 +18,17 @@ enum class Form : std::uint8_t { unary, binary, with_scalar, fused };
 /// Vectors a turn. Two keep the loop's own cost below that of its loads and stores. A long formula
 /// takes more, whose steps the compiler interleaves to hide their latency.
 template <class Function>
-constexpr Index unroll_for = Function::cost > 2 && HWY_TARGET <= HWY_AVX2 ? 4 : 2;
+constexpr Index unroll_for = Function::cost > 2 ? interleaved : 2;
 
 template <class Function, Form Shape, DType Type>
 void run_span(const Spans& spans, const void* context) {
-  using Vectors = VectorsOf<Type>;
+  using Vectors = std::conditional_t<is_float(Type), AnyOrder<Type>, VectorsOf<Type>>;
   constexpr Index unroll = unroll_for<Function>;
-  const auto [out, in, count, stream, coming] = spans;
+  std::byte* const out = spans.out;
+  const auto in = spans.in;
+  const auto coming = spans.coming;
+  const Index count = spans.count;
+  const bool stream = spans.stream;
   typename Vectors::V scalar{};
   if constexpr (Shape == Form::with_scalar) {
     scalar = scalar_vector<Type>(*static_cast<const Scalar*>(context));
@@ -39,22 +44,20 @@ void run_span(const Spans& spans, const void* context) {
     std::array<typename Vectors::V, unroll> results;
 #pragma GCC unroll 4
     for (Index i = 0; i < unroll; ++i) {
-      const Index at = turn + i * Vectors::vector_bytes;
-      const auto first = Vectors::read(in[0] + at);
+      const auto read = [&](const std::byte* span)
+                            HWY_ATTR { return position<Vectors>(0, i).read(Vectors(), span + turn); };
+      const auto first = read(in[0]);
       if constexpr (Shape == Form::unary) {
         results[i] = Function::of(first);
       } else if constexpr (Shape == Form::with_scalar) {
         results[i] = Function::of(first, scalar);
       } else if constexpr (Shape == Form::binary) {
-        results[i] = Function::of(first, Vectors::read(in[1] + at));
+        results[i] = Function::of(first, read(in[1]));
       } else {
-        results[i] = Function::of(Vectors::read(out + at), first, Vectors::read(in[1] + at));
+        results[i] = Function::of(read(out), first, read(in[1]));
       }
     }
-#pragma GCC unroll 4
-    for (Index i = 0; i < unroll; ++i) {
-      Vectors::write(results[i], out + turn + i * Vectors::vector_bytes, Shape != Form::fused && stream);
-    }
+    write_turn<Vectors>(results, out + turn, Shape != Form::fused && stream);
   }
 }
 

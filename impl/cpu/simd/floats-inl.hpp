@@ -9,6 +9,8 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include <cstring>
+
 #include "stridecheck/core/dtype.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -38,6 +40,32 @@ HWY_INLINE void store(hn::Vec<D> v, D d, std::byte* to, bool stream = false) {
   hn::StoreU(v, d, address);
 }
 
+template <Index Piece>
+HWY_INLINE void copy_both_ends(std::byte* to, const std::byte* from, Index bytes) {
+  std::memcpy(to, from, Piece);
+  std::memcpy(to + bytes - Piece, from + bytes - Piece, Piece);
+}
+
+/// For runs too short to be worth a call.
+HWY_INLINE void copy_inline(std::byte* to, const std::byte* from, Index bytes) {
+  if (bytes >= 32) {
+    const hn::CappedTag<std::uint64_t, 4> d;
+    constexpr Index step = hn::MaxLanes(d) * sizeof(std::uint64_t);
+    for (Index at = 0; at < bytes - step; at += step) store(load(d, from + at), d, to + at);
+    store(load(d, from + bytes - step), d, to + bytes - step);
+  } else if (bytes >= 16) {
+    copy_both_ends<16>(to, from, bytes);
+  } else if (bytes >= 8) {
+    copy_both_ends<8>(to, from, bytes);
+  } else if (bytes >= 4) {
+    copy_both_ends<4>(to, from, bytes);
+  } else if (bytes >= 2) {
+    copy_both_ends<2>(to, from, bytes);
+  } else if (bytes == 1) {
+    *to = *from;
+  }
+}
+
 /// Highway's own narrowing truncates for bf16, and for f16 where there is no instruction.
 namespace half {
 
@@ -52,11 +80,16 @@ HWY_INLINE hn::Vec<DU> where(hn::Mask<DF> mask, hn::Vec<DU> yes, hn::Vec<DU> no)
   return hn::IfThenElse(hn::RebindMask(DU(), mask), yes, no);
 }
 
-/// Drops the low bits, rounding to nearest even.
+/// Rounds the bits above the low ones to nearest even.
+template <int Dropped>
+HWY_INLINE hn::Vec<DU> rounded(hn::Vec<DU> bits) {
+  const auto odd = hn::And(hn::ShiftRight<Dropped>(bits), word(1));
+  return bits + odd + word((1U << (Dropped - 1)) - 1);
+}
+
 template <int Dropped>
 HWY_INLINE hn::Vec<DU> round_off(hn::Vec<DU> bits) {
-  const auto odd = hn::And(hn::ShiftRight<Dropped>(bits), word(1));
-  return hn::ShiftRight<Dropped>(bits + odd + word((1U << (Dropped - 1)) - 1));
+  return hn::ShiftRight<Dropped>(rounded<Dropped>(bits));
 }
 
 HWY_INLINE hn::Vec<DF> from_bf16(hn::Vec<DH> v) {
@@ -105,6 +138,7 @@ struct Floats {
   static constexpr Index lanes = hn::MaxLanes(D());
   static constexpr Index element_bytes = bytes_of(Type);
   static constexpr Index vector_bytes = lanes * element_bytes;
+  static constexpr bool alternates = false;
 
   static HWY_INLINE V read(const std::byte* from) {
     if constexpr (Type == DType::f16) {
@@ -126,6 +160,26 @@ struct Floats {
     }
   }
 };
+
+/// A bf16 is the high half of a float, so a pair splits into two floats, and joins again, with no shuffle.
+struct AlternatingBf16 : Floats<DType::bf16> {
+  static constexpr bool alternates = true;
+
+  static HWY_INLINE V read_alternate(const std::byte* from, bool odd) {
+    const auto pairs = load(half::DU(), from);
+    return hn::BitCast(D(), odd ? hn::And(pairs, half::word(0xFFFF0000)) : hn::ShiftLeft<16>(pairs));
+  }
+
+  /// A NaN must have zeros in its low half, as one that arithmetic on bf16 gives has.
+  static HWY_INLINE void write_alternate(V even, V odd, std::byte* to, bool stream) {
+    const auto high = hn::And(half::rounded<16>(hn::BitCast(half::DU(), odd)), half::word(0xFFFF0000));
+    store(hn::Or(half::round_off<16>(hn::BitCast(half::DU(), even)), high), half::DU(), to, stream);
+  }
+};
+
+/// For work whose operands all have this dtype, and to which the order of elements is no matter.
+template <DType Type>
+using AnyOrder = std::conditional_t<Type == DType::bf16, AlternatingBf16, Floats<Type>>;
 
 /// `value` in every lane of a vector like V.
 template <class V>

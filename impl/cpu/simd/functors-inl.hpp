@@ -53,7 +53,7 @@ struct Relu : Functor<OpId::relu> {
 struct Sigmoid : Functor<OpId::sigmoid, 5> {
   template <class V>
   static HWY_INLINE V of(V x) {
-    return splat<V>(1) / (splat<V>(1) + exp(hn::Neg(x)));
+    return splat<V>(1) / one_plus_exp(hn::Neg(x));
   }
 };
 

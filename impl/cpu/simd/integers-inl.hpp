@@ -7,6 +7,8 @@
 #define STRIDECHECK_INTEGERS_INL
 #endif
 
+#include <cmath>
+
 #include "stridecheck/core/attributes.hpp"
 #include "stridecheck/impl/cpu/simd/floats-inl.hpp"
 
@@ -85,6 +87,7 @@ struct Integers {
   static constexpr Index lanes = V::size;
   static constexpr Index element_bytes = sizeof(T);
   static constexpr Index vector_bytes = lanes * element_bytes;
+  static constexpr bool alternates = false;
 
   static HWY_INLINE V read(const std::byte* from) { return {load(typename V::D(), from)}; }
   static HWY_INLINE void write(const V& v, std::byte* to, bool stream = false) {
@@ -99,7 +102,8 @@ template <DType Type>
 HWY_INLINE typename VectorsOf<Type>::V scalar_vector(const Scalar& scalar) {
   using V = typename VectorsOf<Type>::V;
   if constexpr (is_float(Type)) {
-    return splat<V>(scalar.real());
+    // Without its payload, a NaN survives any rounding.
+    return splat<V>(std::isnan(scalar.real()) ? NAN : scalar.real());
   } else {
     return V::all(static_cast<IntegerOf<Type>>(scalar.integer()));
   }

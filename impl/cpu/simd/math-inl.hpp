@@ -38,46 +38,87 @@ HWY_INLINE V at_most(V x, V high) {
 }
 #endif
 
-template <class V, class T, std::size_t Terms>
+template <int Scale = 1, class V, class T, std::size_t Terms>
 HWY_INLINE V polynomial(V x, const std::array<T, Terms>& terms) {
-  V sum = splat<V>(terms[0]);
+  V sum = splat<V>(Scale * terms[0]);
 #pragma GCC unroll 32
-  for (std::size_t i = 1; i < Terms; ++i) sum = hn::MulAdd(sum, x, splat<V>(terms[i]));
+  for (std::size_t i = 1; i < Terms; ++i) sum = hn::MulAdd(sum, x, splat<V>(Scale * terms[i]));
   return sum;
 }
 
-/// Within about one ULP. With x = n ln 2 + r, it is 2^n exp(r).
 template <class V>
-HWY_INLINE V exp(V x) {
-  using T = hn::TFromV<V>;
-  const hn::DFromV<V> d;
-  const hn::RebindToUnsigned<decltype(d)> du;
-  constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
-  constexpr int bias = std::numeric_limits<T>::max_exponent - 1;
+using BitsOf = hn::Vec<hn::RebindToUnsigned<hn::DFromV<V>>>;
+
+/// With x = n ln 2 + r, returns exp(r) times `Scale`, and leaves n plus `Bias` in the low bits of `exponent`.
+/// A pair would go through memory, which stops GCC from interleaving several of these.
+template <int Bias, int Scale = 1, class V>
+HWY_INLINE V split_exp(V x, BitsOf<V>& exponent) {
   // The high part of ln 2 ends in zeros, so that its product with n is exact.
   constexpr double ln2_high = is_single<V> ? 0x1.62ep-1 : 0x1.62e42fefp-1;
   constexpr double ln2_low = is_single<V> ? std::numbers::ln2 - ln2_high : 0x1.473de6af278edp-34;
-
-  x = at_most(at_least(x, splat<V>(is_single<V> ? -104 : -746)), splat<V>(is_single<V> ? 89 : 710));
-  // This sum rounds n to an integer, and leaves n plus twice the bias in its low bits.
-  const V shifter = splat<V>((is_single<V> ? 0x1.8p23 : 0x1.8p52) + 2 * bias);
+  // This sum rounds n to an integer.
+  const V shifter = splat<V>((is_single<V> ? 0x1.8p23 : 0x1.8p52) + Bias);
   const V shifted = hn::MulAdd(x, splat<V>(std::numbers::log2e), shifter);
   const V n = shifted - shifter;
   const V r = hn::NegMulAdd(n, splat<V>(ln2_low), hn::NegMulAdd(n, splat<V>(ln2_high), x));
-  const V one = splat<V>(1);
-  const V power = hn::MulAdd(hn::MulAdd(polynomial(r, coefficients::exp_remainder<T>), r, one), r, one);
+  const V one = splat<V>(Scale);
+  exponent = hn::BitCast(hn::DFromV<BitsOf<V>>(), shifted);
+  return hn::MulAdd(hn::MulAdd(polynomial<Scale>(r, coefficients::exp_remainder<hn::TFromV<V>>), r, one), r,
+                    one);
+}
 
+template <class V>
+inline constexpr int exponent_bias = std::numeric_limits<hn::TFromV<V>>::max_exponent - 1;
+
+/// From a biased exponent in the low bits.
+template <class V, class Bits>
+HWY_INLINE V power_of_two(Bits exponent) {
+  return hn::BitCast(hn::DFromV<V>(),
+                     hn::ShiftLeft<std::numeric_limits<hn::TFromV<V>>::digits - 1>(exponent));
+}
+
+/// Where exp rounds to zero, and where it has overflowed.
+template <class V>
+inline constexpr double exp_floor = is_single<V> ? -104 : -746;
+template <class V>
+inline constexpr double exp_ceiling = is_single<V> ? 89 : 710;
+
+/// Within about one ULP.
+template <class V>
+HWY_INLINE V exp(V x) {
+  BitsOf<V> exponents;
+  const V power = split_exp<2 * exponent_bias<V>>(
+      at_most(at_least(x, splat<V>(exp_floor<V>)), splat<V>(exp_ceiling<V>)), exponents);
   // 2^n comes in two factors, since it need not be a normal number itself.
-  const auto exponents = hn::BitCast(du, shifted);
   const auto first = hn::ShiftRight<1>(exponents);
-  return power * hn::BitCast(d, hn::ShiftLeft<fraction_bits>(first)) *
-         hn::BitCast(d, hn::ShiftLeft<fraction_bits>(exponents - first));
+  return power * power_of_two<V>(first) * power_of_two<V>(exponents - first);
+}
+
+inline constexpr int raised_exp_bits = 60;
+
+/// exp(x) * 2^60, for x that is not positive; a softmax divides the 2^60 out again. One factor then does for
+/// 2^n, and it is zero only where the quotient would be.
+template <class V>
+HWY_INLINE V raised_exp(V x) {
+  constexpr int bias = exponent_bias<V> + raised_exp_bits;
+  BitsOf<V> exponent;
+  const V power = split_exp<bias>(at_least(x, splat<V>(-bias * std::numbers::ln2)), exponent);
+  return power * power_of_two<V>(exponent);
+}
+
+/// A small exp is lost beside the 1, so only large ones need care: 2^n is halved, and exp(r) doubled.
+template <class V>
+HWY_INLINE V one_plus_exp(V x) {
+  BitsOf<V> exponent;
+  const V power = split_exp<exponent_bias<V> - 1, 2>(
+      at_most(at_least(x, splat<V>(-50)), splat<V>(exp_ceiling<V>)), exponent);
+  return hn::MulAdd(power, power_of_two<V>(exponent), splat<V>(1));
 }
 
 /// x * sigmoid(-t). Infinite x is held finite, so that a closed gate gives zero and not NaN.
 template <class V>
 HWY_INLINE V gated(V x, V t) {
-  return at_least(x, splat<V>(std::numeric_limits<hn::TFromV<V>>::lowest())) / (splat<V>(1) + exp(t));
+  return at_least(x, splat<V>(std::numeric_limits<hn::TFromV<V>>::lowest())) / one_plus_exp(t);
 }
 
 /// x * Phi(x). Away from zero it comes from the distribution's tail, which does not cancel as 1 + erf does.

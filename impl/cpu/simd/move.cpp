@@ -7,6 +7,7 @@
 
 #include "stridecheck/impl/cpu/kernels.hpp"
 #include "stridecheck/impl/cpu/simd/dispatch.hpp"
+#include "stridecheck/impl/cpu/simd/shuffle-inl.hpp"
 #include "stridecheck/impl/cpu/simd/transpose-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -16,45 +17,25 @@ namespace {
 using Words = hn::ScalableTag<std::uint64_t>;
 constexpr Index word_vector_bytes = hn::MaxLanes(Words()) * sizeof(std::uint64_t);
 
-template <Index Piece>
-HWY_INLINE void copy_both_ends(std::byte* to, const std::byte* from, Index bytes) {
-  std::memcpy(to, from, Piece);
-  std::memcpy(to + bytes - Piece, from + bytes - Piece, Piece);
-}
+/// Between turns of the prefetcher.
+constexpr Index piece_bytes = Prefetcher::burst_bytes;
 
-/// For runs too short to be worth a call.
-HWY_INLINE void copy_inline(std::byte* to, const std::byte* from, Index bytes) {
-  if (bytes >= 32) {
-    const hn::CappedTag<std::uint64_t, 4> d;
-    constexpr Index step = hn::MaxLanes(d) * sizeof(std::uint64_t);
-    for (Index at = 0; at < bytes - step; at += step) store(load(d, from + at), d, to + at);
-    store(load(d, from + bytes - step), d, to + bytes - step);
-  } else if (bytes >= 16) {
-    copy_both_ends<16>(to, from, bytes);
-  } else if (bytes >= 8) {
-    copy_both_ends<8>(to, from, bytes);
-  } else if (bytes >= 4) {
-    copy_both_ends<4>(to, from, bytes);
-  } else if (bytes >= 2) {
-    copy_both_ends<2>(to, from, bytes);
-  } else if (bytes == 1) {
-    *to = *from;
-  }
-}
-
-void copy_bytes(std::byte* to, const std::byte* from, Index bytes, bool stream, const std::byte* coming) {
-  if (!stream) {
+void copy_bytes(std::byte* to, const std::byte* from, Index bytes, bool stream, Prefetcher& ahead) {
+  if (!stream && !ahead.is_active() && bytes > piece_bytes) {
     std::memcpy(to, from, static_cast<std::size_t>(bytes));
     return;
   }
   Index at = std::min(-reinterpret_cast<std::intptr_t>(to) & (cache_line_bytes - 1), bytes);
   copy_inline(to, from, at);
-  for (; at + cache_line_bytes <= bytes; at += cache_line_bytes) {
-    prefetch(coming + at);
+  for (Index done = 0; done < bytes; done += piece_bytes) {
+    for (const Index last = std::min(at + piece_bytes, bytes); at + cache_line_bytes <= last;
+         at += cache_line_bytes) {
 #pragma GCC unroll 4
-    for (Index i = 0; i < cache_line_bytes; i += word_vector_bytes) {
-      store(load(Words(), from + at + i), Words(), to + at + i, true);
+      for (Index i = 0; i < cache_line_bytes; i += word_vector_bytes) {
+        store(load(Words(), from + at + i), Words(), to + at + i, stream);
+      }
     }
+    ahead.did(std::min(piece_bytes, bytes - done));
   }
   copy_inline(to + at, from + at, bytes - at);
 }
@@ -87,7 +68,7 @@ HWY_INLINE bool spread_or_reverse(std::byte* to, const std::byte* from, Index fr
   return false;
 }
 
-/// One line of cells. T is a cell, or void where its size is not a plain integer's.
+/// One line of cells. T is a cell, or void where its size is not a small power of two.
 template <class T>
 HWY_INLINE void move_line(std::byte* to, Offsets to_cells, const std::byte* from, Offsets from_cells,
                           Index count, Index cell_bytes) {
@@ -98,16 +79,31 @@ HWY_INLINE void move_line(std::byte* to, Offsets to_cells, const std::byte* from
       std::memcpy(target, source, sizeof(T));
     }
   };
-  if (to_cells.table != nullptr || from_cells.table != nullptr) {
-    for (Index i = 0; i < count; ++i) move_cell(to + to_cells[i], from + from_cells[i]);
-    return;
-  }
-  if constexpr (!std::is_void_v<T>) {
-    if (to_cells.step == cell_bytes && spread_or_reverse<T>(to, from, from_cells.step, count)) return;
+  const auto each_cell = [&](auto target, auto source) HWY_ATTR {
+    if constexpr (std::is_void_v<T>) {
+      for (Index i = 0; i < count; ++i) move_cell(to + target(i), from + source(i));
+    } else {
+      Index i = 0;
+      for (; i + 4 <= count; i += 4) {
 #pragma GCC unroll 4
-    for (Index i = 0; i < count; ++i) move_cell(to + i * to_cells.step, from + i * from_cells.step);
+        for (Index j = i; j < i + 4; ++j) move_cell(to + target(j), from + source(j));
+      }
+      for (; i < count; ++i) move_cell(to + target(i), from + source(i));
+    }
+  };
+  const auto listed = [](const Index* table) { return [table](Index i) { return table[i]; }; };
+  const auto spaced = [](Index step) { return [step](Index i) { return i * step; }; };
+  if (to_cells.table != nullptr && from_cells.table != nullptr) {
+    each_cell(listed(to_cells.table), listed(from_cells.table));
+  } else if (to_cells.table != nullptr) {
+    each_cell(listed(to_cells.table), spaced(from_cells.step));
+  } else if (from_cells.table != nullptr) {
+    each_cell(spaced(to_cells.step), listed(from_cells.table));
   } else {
-    for (Index i = 0; i < count; ++i) move_cell(to + i * to_cells.step, from + i * from_cells.step);
+    if constexpr (std::is_integral_v<T>) {
+      if (to_cells.step == cell_bytes && spread_or_reverse<T>(to, from, from_cells.step, count)) return;
+    }
+    each_cell(spaced(to_cells.step), spaced(from_cells.step));
   }
 }
 
@@ -118,15 +114,14 @@ bool prefers_columns(const Grid& from, const GridShape& shape) {
   constexpr Index few = 6;
   if (std::min(shape.rows, shape.columns) < few) return shape.rows > shape.columns;
   const Index down = first_step(from.rows, shape.rows);
-  return down != 0 && down < first_step(from.columns, shape.columns);
+  const Index across = first_step(from.columns, shape.columns);
+  return down != 0 && down < across && across >= cache_line_bytes && shape.cell_bytes < cache_line_bytes;
 }
 
 template <class T>
-void move_cells(Grid to, Grid from, GridShape shape) {
-  if constexpr (!std::is_void_v<T>) {
-    if (to.columns.has_step(sizeof(T)) && from.rows.has_step(sizeof(T)) && transpose<T>(to, from, shape)) {
-      return;
-    }
+void move_cells(Grid to, Grid from, GridShape shape, Prefetcher& ahead) {
+  if constexpr (std::is_integral_v<T>) {
+    if (can_transpose(to, from, shape) && transpose<T>(to, from, shape, ahead)) return;
   }
   if (prefers_columns(from, shape)) {
     std::swap(to.rows, to.columns);
@@ -134,32 +129,46 @@ void move_cells(Grid to, Grid from, GridShape shape) {
     std::swap(shape.rows, shape.columns);
   }
   const Index line_bytes = shape.columns * shape.cell_bytes;
-  const bool prefetches = from.columns.has_step(shape.cell_bytes) && !from.rows.has_step(line_bytes);
+  const Index source_bytes = from.columns.step <= cache_line_bytes ? shape.columns * from.columns.step : 0;
+  const bool prefetches =
+      !ahead.is_active() && source_bytes > 0 && source_bytes <= 4096 && !from.rows.has_step(source_bytes);
+  const Index piece = line_bytes < 2 * piece_bytes || !ahead.is_active()
+                          ? shape.columns
+                          : divide_up(piece_bytes, shape.cell_bytes);
+  Pacer pacer(ahead);
   for (Index row = 0; row < shape.rows; ++row) {
     if (prefetches && row + 1 < shape.rows) {
-      for (Index at = 0; at < line_bytes; at += cache_line_bytes) prefetch(from.row(row + 1) + at);
+      for (Index at = 0; at < source_bytes; at += cache_line_bytes) prefetch(from.row(row + 1) + at);
     }
-    move_line<T>(to.row(row), to.columns, from.row(row), from.columns, shape.columns, shape.cell_bytes);
+    for (Index first = 0; first < shape.columns; first += piece) {
+      const Index count = std::min(piece, shape.columns - first);
+      move_line<T>(to.row(row) + first * to.columns.step, to.columns.from(first),
+                   from.row(row) + first * from.columns.step, from.columns.from(first), count,
+                   shape.cell_bytes);
+      pacer.did(count * shape.cell_bytes);
+    }
   }
 }
 
-void move_grid(const Grid& to, const Grid& from, const GridShape& shape) {
+void move_grid(const Grid& to, const Grid& from, const GridShape& shape, Prefetcher& ahead) {
   // A row that is contiguous on both sides is one large cell.
   const bool whole_rows = to.columns.has_step(shape.cell_bytes) && from.columns.has_step(shape.cell_bytes);
   const GridShape cells = whole_rows ? GridShape{shape.rows, 1, shape.columns * shape.cell_bytes} : shape;
   switch (cells.cell_bytes) {
-    case 1: move_cells<std::uint8_t>(to, from, cells); break;
-    case 2: move_cells<std::uint16_t>(to, from, cells); break;
-    case 4: move_cells<std::uint32_t>(to, from, cells); break;
-    case 8: move_cells<std::uint64_t>(to, from, cells); break;
-    default: move_cells<void>(to, from, cells);
+    case 1: move_cells<std::uint8_t>(to, from, cells, ahead); break;
+    case 2: move_cells<std::uint16_t>(to, from, cells, ahead); break;
+    case 4: move_cells<std::uint32_t>(to, from, cells, ahead); break;
+    case 8: move_cells<std::uint64_t>(to, from, cells, ahead); break;
+    case 16: move_cells<std::array<std::uint64_t, 2>>(to, from, cells, ahead); break;
+    case 32: move_cells<std::array<std::uint64_t, 4>>(to, from, cells, ahead); break;
+    default: move_cells<void>(to, from, cells, ahead);
   }
 }
 
 void fence() { hwy::FlushStream(); }
 
 const Movers& get_movers() {
-  static constexpr Movers all{move_grid, copy_bytes, fence};
+  static constexpr Movers all{move_grid, copy_bytes, shuffle_rows, fence};
   return all;
 }
 

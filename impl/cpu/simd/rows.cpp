@@ -32,6 +32,7 @@ void sum_integers(const RowTile& tile, Statistic /*statistic*/, Summaries result
 #pragma omp simd
       for (Index i = 0; i < columns; ++i) totals[i] += x[i];
     }
+    tile.ahead.did(columns * bytes_of(Type));
   }
   for (Index i = 0; i < lanes; ++i) {
     const std::uint64_t total = totals[i];
@@ -55,11 +56,16 @@ void exponentiate(const RowTile& tile, Scales scales) {
 }
 
 template <DType Type>
+void softmax(const RowTile& tile, std::byte* powers) {
+  (tile.along_terms ? Along<Type>::softmax : Across<Type>::softmax)(tile, powers);
+}
+
+template <DType Type>
 constexpr RowKernels kernels_for() {
   if constexpr (is_float(Type)) {
-    return {summarise<Type>, scale<Type>, exponentiate<Type>, Along<Type>::softmax};
+    return {summarise<Type>, scale<Type>, exponentiate<Type>, softmax<Type>, Across<Type>::normalise};
   } else {
-    return {sum_integers<Type>, nullptr, nullptr, nullptr};
+    return {sum_integers<Type>, nullptr, nullptr, nullptr, nullptr};
   }
 }
 

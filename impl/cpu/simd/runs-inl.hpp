@@ -6,12 +6,14 @@
 #define STRIDECHECK_RUNS_INL
 #endif
 
-#include <cstring>
-
 #include "stridecheck/impl/cpu/simd/floats-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace stridecheck::cpu::HWY_NAMESPACE {
+
+[[gnu::noipa, maybe_unused]] static void copy_short(std::byte* to, const std::byte* from, Index bytes) {
+  copy_inline(to, from, bytes);
+}
 
 /// One whole vector of a run. A loop's body gets this or an Edge, and reads its operands through it.
 struct Inside {
@@ -36,11 +38,12 @@ struct Edge {
   template <class Vectors>
   HWY_INLINE auto read(Vectors /*kind*/, const std::byte* run) const {
     std::array<std::byte, Vectors::vector_bytes> padded;
+    run += first * Vectors::element_bytes;
     if (count < Vectors::lanes) {
       padded.fill({});
-      std::memcpy(padded.data(), run, static_cast<std::size_t>(count * Vectors::element_bytes));
+      copy_short(padded.data(), run, count * Vectors::element_bytes);
     }
-    return Vectors::read(count < Vectors::lanes ? padded.data() : run + first * Vectors::element_bytes);
+    return Vectors::read(count < Vectors::lanes ? padded.data() : run);
   }
 
   /// The lanes that no whole vector before it has covered.
@@ -54,6 +57,43 @@ struct Edge {
 /// Independent vectors a turn, to hide latency where there are registers for it.
 inline constexpr Index interleaved = HWY_TARGET <= HWY_AVX2 ? 4 : 2;
 
+/// The even or the odd elements of two vectors of a run.
+struct Alternate {
+  Index first;
+  bool odd;
+
+  template <class Vectors>
+  HWY_INLINE auto read(Vectors /*kind*/, const std::byte* run) const {
+    static_assert(Vectors::alternates, "every operand must be read in the same order");
+    return Vectors::read_alternate(run + first * Vectors::element_bytes, odd);
+  }
+};
+
+/// Vector `k` of the turn that starts at `first`.
+template <class Vectors>
+HWY_INLINE auto position(Index first, Index k) {
+  if constexpr (Vectors::alternates) {
+    return Alternate{first + k / 2 * 2 * Vectors::lanes, k % 2 != 0};
+  } else {
+    return Inside{first + k * Vectors::lanes};
+  }
+}
+
+template <class Vectors, std::size_t Count>
+HWY_INLINE void write_turn(const std::array<typename Vectors::V, Count>& results, std::byte* out,
+                           bool stream) {
+#pragma GCC unroll 4
+  for (std::size_t k = 0; k < Count; ++k) {
+    if constexpr (Vectors::alternates) {
+      if (k % 2 == 0) {
+        Vectors::write_alternate(results[k], results[k + 1], out + k * Vectors::vector_bytes, stream);
+      }
+    } else {
+      Vectors::write(results[k], out + k * Vectors::vector_bytes, stream);
+    }
+  }
+}
+
 template <class Vectors>
 HWY_INLINE void prefetch_turn(const std::byte* coming, Index first) {
 #pragma GCC unroll 4
@@ -62,39 +102,55 @@ HWY_INLINE void prefetch_turn(const std::byte* coming, Index first) {
   }
 }
 
-/// out[i] = body(i), where the body may read `out`. Prefetches as much from `coming`.
+/// out[i] = body(i) from `first` up to `last`, where the body may read `out`. Prefetches as much from
+/// `coming`.
 template <class Vectors, class Body>
-HWY_INLINE void map_run(Vectors /*kind*/, std::byte* out, Index length, bool stream, const std::byte* coming,
-                        Body body) {
+HWY_INLINE void map_part(std::byte* out, Index first, Index last, bool stream, const std::byte* coming,
+                         Body body) {
   constexpr Index lanes = Vectors::lanes;
   constexpr Index size = Vectors::element_bytes;
-  // The ends are computed first and stored last, so that overlapping them does no harm in place.
-  const Edge edge = Edge::ending<Vectors>(length);
-  const Index head =
-      stream ? (-reinterpret_cast<std::intptr_t>(out) & (Vectors::vector_bytes - 1)) / size : 0;
-  const bool has_end = (length - head) % lanes != 0 || length < lanes;
-  std::array<typename Vectors::V, 2> ends{};
-  for (int end = has_end ? 0 : 1; end < (head > 0 && length >= lanes ? 2 : 1); ++end) {
-    ends[end] = body(Edge{end == 0 ? edge.first : 0, edge.count});
-  }
-  if (length < lanes) {
+  // The end is computed first and stored last, so that overlapping it does no harm in place.
+  const Index count = std::min(last - first, lanes);
+  const bool has_end = (last - first) % lanes != 0;
+  typename Vectors::V end{};
+  if (has_end) end = body(Edge{last - count, count});
+  if (count < lanes) {
     std::array<std::byte, Vectors::vector_bytes> padded;
-    Vectors::write(ends[0], padded.data());
-    std::memcpy(out, padded.data(), static_cast<std::size_t>(length * size));
+    Vectors::write(end, padded.data());
+    copy_short(out + first * size, padded.data(), count * size);
     return;
   }
-  Index i = head;
-  for (; i + interleaved * lanes <= length; i += interleaved * lanes) {
+  Index i = first;
+  for (; i + interleaved * lanes <= last; i += interleaved * lanes) {
     prefetch_turn<Vectors>(coming, i);
     std::array<typename Vectors::V, interleaved> results;
 #pragma GCC unroll 4
-    for (Index k = 0; k < interleaved; ++k) results[k] = body(Inside{i + k * lanes});
-#pragma GCC unroll 4
-    for (Index k = 0; k < interleaved; ++k) Vectors::write(results[k], out + (i + k * lanes) * size, stream);
+    for (Index k = 0; k < interleaved; ++k) results[k] = body(position<Vectors>(i, k));
+    write_turn<Vectors>(results, out + i * size, stream);
   }
-  for (; i + lanes <= length; i += lanes) Vectors::write(body(Inside{i}), out + i * size, stream);
-  if (has_end) Vectors::write(ends[0], out + edge.first * size);
-  if (head > 0) Vectors::write(ends[1], out);
+  for (; i + lanes <= last; i += lanes) Vectors::write(body(Inside{i}), out + i * size, stream);
+  if (has_end) Vectors::write(end, out + (last - lanes) * size);
+}
+
+/// The elements of a run that fill whole cache lines.
+template <class Vectors>
+HWY_INLINE std::pair<Index, Index> whole_lines(const std::byte* run, Index length) {
+  constexpr Index size = Vectors::element_bytes;
+  const Index first =
+      std::min((-reinterpret_cast<std::intptr_t>(run) & (cache_line_bytes - 1)) / size, length);
+  return {first, first + ((length - first) & -(cache_line_bytes / size))};
+}
+
+/// Only whole cache lines are streamed: a plain store to a line that is being streamed takes a microsecond.
+template <class Vectors, class Body>
+HWY_INLINE void map_run(Vectors /*kind*/, std::byte* out, Index length, bool stream, const std::byte* coming,
+                        Body body) {
+  const auto [first, last] = stream ? whole_lines<Vectors>(out, length) : std::pair<Index, Index>{0, length};
+  if (last < length) prefetch(out + last * Vectors::element_bytes);
+  const std::array<Index, 4> cuts{0, first, last, length};
+  for (std::size_t part = first > 0 ? 0 : 1; part < (last < length ? 3 : 2); ++part) {
+    map_part<Vectors>(out, cuts[part], cuts[part + 1], stream && part == 1, coming, body);
+  }
 }
 
 /// Folds a run into one vector by step(accumulator, position). Partial results are joined in two
@@ -112,7 +168,7 @@ HWY_INLINE V fold_run(Vectors /*kind*/, Index length, const std::byte* coming, V
     for (const Index last = std::min(i + 128 * turn, length); i + turn <= last; i += turn) {
       prefetch_turn<Vectors>(coming, i);
 #pragma GCC unroll 4
-      for (Index k = 0; k < interleaved; ++k) partial[k] = step(partial[k], Inside{i + k * lanes});
+      for (Index k = 0; k < interleaved; ++k) partial[k] = step(partial[k], position<Vectors>(i, k));
     }
 #pragma GCC unroll 4
     for (const V& part : partial) total = join(total, part);

@@ -51,6 +51,8 @@ std::size_t heap_bytes_of(const char* line) {
 TEST(Memory, NoOperandIsCopied) {
   for (const char* line : {
            "add f32 a=[16] b=[16]",
+           "softmax f32 x=[1,64]",
+           "cat f32 xs=[2,3]*2 axis=1",
            "add_mul f32 out=[2000,2000]:[1,2000] a=[2000,2000] b=[2000,2000]",
            "fuse_unary f16 out=[2000,2000] x=[2000,2000]:[1,2000] outer=mul inner=gelu",
            "silu f32 x=[2000,2000]:[1,2000] out=x",

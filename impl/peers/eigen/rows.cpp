@@ -2,7 +2,7 @@
 // row is one array. Where it is contiguous across rows, a strip of rows advances together.
 #include "stridecheck/core/host_backend.hpp"
 #include "stridecheck/impl/peers/eigen/tensors.hpp"
-#include "stridecheck/impl/plan/row_tiling.hpp"
+#include "stridecheck/impl/plan/row_nest.hpp"
 
 namespace stridecheck::eigen {
 namespace {

@@ -5,11 +5,12 @@
 #include "stridecheck/impl/plan/boxes.hpp"
 #include "stridecheck/impl/plan/product.hpp"
 #include "stridecheck/impl/plan/row_tiling.hpp"
+#include "stridecheck/impl/plan/tiling.hpp"
 
 namespace stridecheck::plan {
 namespace {
 
-std::array<std::byte, 1 << 16> memory;
+alignas(cache_line_bytes) std::array<std::byte, 1 << 16> memory;
 
 /// Every operand starts at the same address, unless it has an offset.
 BoundCall call_of(const Step& step) {
@@ -20,37 +21,36 @@ BoundCall call_of(const Step& step) {
   return BoundCall(step, addresses);
 }
 
-std::string plan_of(const char* line) {
-  return to_string(plan_tiling(nest_of(*call_of(parse_case(line).steps[0]))));
+std::string plan_of(const char* line, Output output = Output::cached) {
+  LoopNest nest = nest_of(*call_of(parse_case(line).steps[0]));
+  simplify(nest);
+  return to_string(plan_tiling(nest, output));
 }
 
 TEST(Tiling, OperandsThatAgreeBecomeOneRun) {
-  const std::string run = "cell 1, tile 1x24, rows {}, columns {24:(4,4)}, outer {}, direct direct";
+  const std::string run = "24:(4,4); spans of 24, walk 0, direct direct";
   EXPECT_EQ(plan_of("neg f32 x=[2,3,4]"), run);
   EXPECT_EQ(plan_of("neg f32 x=[2,1,3,4]:[-1,77,8,2] out=[2,1,3,4]:[-1,0,8,2]"), run);
 }
 
-TEST(Tiling, AnOperandThatDisagreesIsTransposedInTiles) {
-  EXPECT_EQ(plan_of("add_mul f32 out=[512,1024] a=[512,1024] b=[512,1024]:[1,512]"),
-            "cell 1, tile 256x256, rows {512:(4096,4096,4)}, columns {1024:(4,4,2048)}, outer {}, direct "
-            "direct transposed");
+TEST(Tiling, AnOperandThatDisagreesIsStagedAndTheWalkFollowsWhatIsRead) {
+  EXPECT_EQ(plan_of("permute f32 x=[1024,512] order=1,0", Output::streamable),
+            "128 of 1024:(4,2048), 128 of 512:(4096,4); spans of 128, walk 1, streamed staged");
+  EXPECT_EQ(plan_of("add_mul f32 out=[512,1024] a=[512,1024] b=[512,1024]:[1,512]", Output::updated),
+            "176 of 1024:(4,4,2048), 128 of 512:(4096,4096,4); spans of 176, walk 0, direct direct staged");
 }
 
-TEST(Tiling, SidesSpanSeveralShortAxes) {
-  EXPECT_EQ(plan_of("permute f32 x=[5,9,7,8] order=3,2,1,0"),
-            "cell 1, tile 56x45, rows {8:(1260,4) 7:(180,32)}, columns {5:(4,2016) 9:(20,224)}, outer {}, "
-            "direct transposed");
+TEST(Tiling, ThreeOrdersEachGetWholeCacheLines) {
+  EXPECT_EQ(plan_of("add f32 a=[256,256,256]:[65536,1,256] b=[256,256,256]:[1,65536,256]"),
+            "32 of 256:(4,1024,1024), 32 of 256:(1024,4,262144), 32 of 256:(262144,262144,4); spans of 32, "
+            "walk 0, direct staged staged");
 }
 
-TEST(Tiling, ASharedShortRunBecomesACell) {
-  EXPECT_EQ(plan_of("permute f32 x=[40,50,2] order=1,0,2"),
-            "cell 2, tile 50x40, rows {50:(320,8)}, columns {40:(8,400)}, outer {}, direct transposed");
-}
-
-TEST(Tiling, ShortRowsArePacked) {
-  EXPECT_EQ(
-      plan_of("add f32 a=[100,3] b=[3]"),
-      "cell 1, tile 100x3, rows {100:(12,12,0)}, columns {3:(4,4,4)}, outer {}, direct direct gathered");
+TEST(Tiling, ShortRowsArePackedAndABroadcastOperandDoesNotShapeTheTile) {
+  EXPECT_EQ(plan_of("add f32 a=[100,3] b=[3]"),
+            "3:(4,4,4), 100:(12,12,0); spans of 300, walk 0, direct direct staged");
+  EXPECT_EQ(plan_of("add f32 a=[64,65536] b=[64,1]"),
+            "2048 of 65536:(4,4,0), 1 of 64:(262144,262144,4); spans of 2048, walk 0, direct direct staged");
 }
 
 RowTiling rows_of(const char* line) {
@@ -59,8 +59,7 @@ RowTiling rows_of(const char* line) {
 
 TEST(RowTiling, VectorsFollowTheFastestAxis) {
   EXPECT_EQ(to_string(rows_of("sum f32 x=[8,50,1000] axes=0,2")),
-            "along terms, lanes 32 of {50:(4,4000)} then {}, terms 1000 of {1000:(0,4)} then {8:(0,200000)}, "
-            "segments 4");
+            "along terms; lanes 26 of 50:(4,4000); terms 1000:(0,4), 1 of 8:(0,200000); segments 4");
   EXPECT_FALSE(rows_of("softmax f32 x=[4096,3072] axis=0").along_terms);
   EXPECT_TRUE(rows_of("sum f32 x=[100000,2] axes=0").along_terms);
   EXPECT_FALSE(rows_of("sum f32 x=[100000,2] axes=1").along_terms);

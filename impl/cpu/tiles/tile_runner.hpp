@@ -2,18 +2,16 @@
 #pragma once
 
 #include "stridecheck/impl/cpu/kernels.hpp"
+#include "stridecheck/impl/plan/tiling.hpp"
 
 namespace stridecheck::cpu {
 
 struct TileJob {
   const plan::Tiling& tiling;
   const SpanKernel& kernel;
-  const Movers& movers;
-  bool stream;
+  const Options& options;
   bool prefetch;  ///< The operands are too large to be cached.
 };
-
-Index count_tiles(const plan::Tiling& tiling);
 
 void run_tiles(const TileJob& job, Index first, Index last);
 

@@ -1,0 +1,35 @@
+// What each reduction, softmax and norm makes of its rows' summaries.
+#pragma once
+
+#include "stridecheck/core/call.hpp"
+#include "stridecheck/impl/cpu/options.hpp"
+#include "stridecheck/impl/cpu/rows/summaries.hpp"
+
+namespace stridecheck::cpu {
+
+inline Statistic statistic_of(const Call& call) {
+  if (!is_float(call.dtype())) return Statistic::integer_sum;
+  switch (call.op->id) {
+    case OpId::sum:
+    case OpId::mean: return Statistic::sum;
+    case OpId::softmax: return Statistic::exponentials;
+    case OpId::rms_norm: return Statistic::squares;
+    default: return Statistic::moments;
+  }
+}
+
+inline Index divisor_of(const Call& call, Index terms) {
+  return terms - (statistic_of(call) == Statistic::moments ? call.attributes.correction : 0);
+}
+
+inline EpsOn eps_on_of(const Call& call) {
+  return call.op->id == OpId::rms_norm ? EpsOn::variance : call.attributes.eps_on;
+}
+
+/// Writes a reduction's results end to end. They may go over summaries.second.
+void conclude(const Call& call, Index terms, Summaries summaries, Index lanes, std::byte* results,
+              const Options& options);
+
+void derive_scales(const Call& call, Index terms, Summaries summaries, Scales scales, Index lanes);
+
+}  // namespace stridecheck::cpu

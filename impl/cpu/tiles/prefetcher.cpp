@@ -1,0 +1,96 @@
+#include "stridecheck/impl/cpu/tiles/prefetcher.hpp"
+
+#include "stridecheck/impl/cpu/tiles/offset_table.hpp"
+
+namespace stridecheck::cpu {
+namespace {
+
+constexpr Index most_lines = 16384;
+
+}  // namespace
+
+LineList::LineList(const plan::Axes& tile, int operand, Index element_bytes, Index alignment, Part part,
+                   Scratch& scratch) {
+  plan::Axes outer = tile;
+  outer.sort(
+      [operand](const plan::Axis& a, const plan::Axis& b) { return pace(a, operand) < pace(b, operand); });
+  while (!outer.empty() && pace(outer.back(), operand) == max_size) outer.truncate(outer.size() - 1);
+  Index lowest = 0;
+  Index run = element_bytes;
+  for (; !outer.empty() && pace(outer[0], operand) < run + cache_line_bytes; outer.erase(0)) {
+    const Index distance = outer[0].stride_bytes[operand] * (outer[0].extent - 1);
+    lowest += std::min<Index>(distance, 0);
+    run += std::abs(distance);
+  }
+  alignment |= lowest;
+  for (const plan::Axis& axis : outer) alignment |= axis.stride_bytes[operand];
+  const bool is_aligned = alignment % cache_line_bytes == 0;
+  if (part == Part::edges && is_aligned && run % cache_line_bytes == 0) return;
+
+  const Index inside = part == Part::edges ? 1 : std::min(divide_up(run, cache_line_bytes), most_lines);
+  const Index each = inside + (is_aligned && part == Part::all ? 0 : 1);
+  Index* table =
+      scratch.take<Index>(std::min(each * plan::volume(outer), most_lines) + 1 + Prefetcher::burst_lines);
+  table[0] = lowest;
+  Index count = extend_table(table, 1, inside, cache_line_bytes);
+  if (each > inside) table[count++] = lowest + run - 1;
+  for (const plan::Axis& axis : outer) {
+    count = extend_table(table, count, std::clamp<Index>(most_lines / count, 1, axis.extent),
+                         axis.stride_bytes[operand]);
+  }
+  for (; count % Prefetcher::burst_lines != 0; ++count) table[count] = table[count - 1];
+  offsets_ = {table, static_cast<std::size_t>(count)};
+}
+
+bool is_read_in_order(const plan::Axes& tile, int operand, Index element_bytes) {
+  constexpr Index page_bytes = 4096;
+  Index run = element_bytes;
+  Index direction = 0;
+  for (const plan::Axis& axis : tile) {
+    const Index step = axis.stride_bytes[operand];
+    if (axis.extent == 1) continue;
+    if (std::abs(step) >= run + cache_line_bytes || step * direction < 0) break;
+    run += std::abs(step) * (axis.extent - 1);
+    if (run > cache_line_bytes) direction = step < 0 ? -1 : 1;
+  }
+  return run >= page_bytes;
+}
+
+Index tile_alignment(std::span<const plan::Axis> axes, const plan::Extents& tile, int operand,
+                     const std::byte* origin) {
+  auto bits = reinterpret_cast<std::intptr_t>(origin);
+  for (int axis = 0; axis < tile.size(); ++axis) {
+    if (tile[axis] < axes[axis].extent) bits |= tile[axis] * axes[axis].stride_bytes[operand];
+  }
+  return bits;
+}
+
+void Prefetcher::clear() {
+  count_ = current_ = 0;
+  lines_ = credit_ = 0;
+  step_ = max_size;
+}
+
+void Prefetcher::add(const std::byte* base, const LineList& lines) {
+  const std::span<const Index> offsets = lines.offsets();
+  if (offsets.empty()) return;
+  sources_[count_++] = {base, offsets.data(), offsets.data() + offsets.size()};
+  lines_ += std::ssize(offsets);
+}
+
+void Prefetcher::spread_over(Index work_bytes) {
+  if (lines_ > 0) step_ = std::max<Index>(work_bytes * burst_lines / lines_, 1);
+}
+
+void Prefetcher::catch_up() {
+  for (; credit_ >= step_ && current_ < count_; credit_ -= step_) {
+    Source& source = sources_[current_];
+#pragma GCC unroll 8
+    for (Index i = 0; i < burst_lines; ++i) __builtin_prefetch(source.base + source.next[i], 0, 2);
+    source.next += burst_lines;
+    if (source.next == source.end) ++current_;
+  }
+  if (current_ == count_) credit_ = -max_size;
+}
+
+}  // namespace stridecheck::cpu

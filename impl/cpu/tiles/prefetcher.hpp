@@ -1,0 +1,91 @@
+// Fetches the next tile at an even pace while this one is worked on. The hardware's own prefetching needs
+// longer runs than a tile has, and idles while staged data is used.
+#pragma once
+
+#include <utility>
+
+#include "stridecheck/impl/cpu/scratch.hpp"
+#include "stridecheck/impl/plan/tile_shape.hpp"
+
+namespace stridecheck::cpu {
+
+/// An offset into each cache line that an operand has in a whole tile.
+class LineList {
+ public:
+  enum class Part : std::uint8_t {
+    all,
+    edges,  ///< The lines at the ends of runs, which cannot be streamed.
+  };
+
+  LineList() = default;
+  /// `tile` has the tile's extents, and `alignment` is any bits that its address may have.
+  LineList(const plan::Axes& tile, int operand, Index element_bytes, Index alignment, Part part,
+           Scratch& scratch);
+
+  std::span<const Index> offsets() const { return offsets_; }
+
+ private:
+  std::span<const Index> offsets_;
+};
+
+/// Whether a pass over a tile in the order of its axes goes through the operand a page or more at a time,
+/// which the hardware fetches faster by itself.
+bool is_read_in_order(const plan::Axes& tile, int operand, Index element_bytes);
+
+/// The bits that the addresses of an operand's tiles may have.
+Index tile_alignment(std::span<const plan::Axis> axes, const plan::Extents& tile, int operand,
+                     const std::byte* origin);
+
+class Prefetcher {
+ public:
+  /// Few enough not to fill the queue of misses.
+  static constexpr Index burst_lines = 8;
+  static constexpr Index burst_bytes = burst_lines * cache_line_bytes;
+  static constexpr Index most_sources = 7;
+
+  /// These come first, once for each tile.
+  void clear();
+  void add(const std::byte* base, const LineList& lines);
+  void spread_over(Index work_bytes);
+
+  bool is_active() const { return step_ != max_size; }
+
+  void did(Index work_bytes) {
+    if ((credit_ += work_bytes) >= step_) catch_up();
+  }
+
+ private:
+  struct Source {
+    const std::byte* base;
+    const Index* next;
+    const Index* end;
+  };
+
+  void catch_up();
+
+  std::array<Source, most_sources> sources_;
+  int count_ = 0;
+  int current_ = 0;
+  Index lines_ = 0;
+  Index credit_ = 0;
+  Index step_ = max_size;  ///< Of work, for each burst.
+};
+
+/// Keeps the count in a register, for a loop whose turns are tiny.
+class Pacer {
+ public:
+  explicit Pacer(Prefetcher& prefetcher) : prefetcher_(prefetcher) {}
+  Pacer(const Pacer&) = delete;
+  Pacer& operator=(const Pacer&) = delete;
+  ~Pacer() { prefetcher_.did(bytes_); }
+
+  void did(Index work_bytes) {
+    if ((bytes_ += work_bytes) >= Prefetcher::burst_bytes) prefetcher_.did(std::exchange(bytes_, 0));
+  }
+
+ private:
+  Prefetcher& prefetcher_;
+  Index bytes_ = 0;
+};
+
+}  // namespace stridecheck::cpu

@@ -1,0 +1,75 @@
+// Copies a tile from any layout to any other. It is planned once for all the tiles of one shape.
+#pragma once
+
+#include "stridecheck/impl/cpu/kernels.hpp"
+#include "stridecheck/impl/cpu/tiles/shuffle.hpp"
+
+namespace stridecheck::cpu {
+
+/// One pass over a tile: a grid or a shuffle, repeated along the other axes.
+class MovePass {
+ public:
+  /// The most cells along a side that spans several axes, whose offsets need a table.
+  static constexpr Index most_table_cells = 2048;
+
+  void plan(plan::Axes axes, Index element_bytes, bool may_shuffle);
+  /// Whether it moves several elements at a time.
+  bool is_fast() const { return is_fast_; }
+  bool transposes() const { return transposes_; }
+  Index cell_bytes() const { return shape_.cell_bytes; }
+  void run(const Movers& movers, std::byte* to, const std::byte* from, Prefetcher& ahead, bool stream) const;
+
+ private:
+  bool plan_transpose();
+  void plan_lines();
+  void take_from_outer(plan::Axes& side, int axis);
+  void set_grids(const plan::Axes& rows, const plan::Axes& columns);
+  void flip(plan::Axis& axis);
+
+  std::array<Index, 2> starts_;
+  plan::Axes outer_;
+  std::array<Grid, 2> grids_;
+  GridShape shape_;
+  bool is_fast_;
+  bool transposes_;
+  bool shuffles_;
+  Shuffle shuffle_;
+  std::array<std::array<Index, most_table_cells>, 4> tables_;
+};
+
+class TileMove {
+ public:
+  /// For tiles of up to this many elements.
+  TileMove(const Options& options, Index element_bytes, Index most_elements, Scratch& scratch);
+
+  /// Operand 0 of `tile` is the target, and 1 the source.
+  void plan(const plan::Axes& tile);
+  /// What it tells the prefetcher that it did.
+  Index work_bytes() const { return work_bytes_; }
+  /// Whether it fetches ahead within the tile, when the prefetcher is idle.
+  bool can_fetch_ahead() const { return passes_[0].transposes(); }
+  /// Long runs go past the cache if `stream` is set.
+  void run(std::byte* to, const std::byte* from, Prefetcher& ahead, bool stream = false) const;
+
+ private:
+  bool repays_planning(Index elements) const { return elements >= limits_.staging_bytes / 8; }
+  void plan_pass(int pass, const plan::Axes& tile);
+  bool plan_two_passes(plan::Axes tile);
+
+  const Movers& movers_;
+  const plan::TileLimits& limits_;
+  Index element_bytes_;
+  Index work_bytes_ = 0;
+  MovePass* passes_;
+  std::byte* between_ = nullptr;  ///< For a tile that takes two passes.
+  bool has_two_passes_ = false;
+};
+
+/// The tile's axes for a move between two operands.
+plan::Axes between(plan::Axes tile, int to, int from);
+
+/// Gives an operand the strides of a buffer without gaps, but for rows that lie `pitch` apart after the
+/// first `row_axes`.
+void lay_out(plan::Axes& tile, int operand, Index element_bytes, int row_axes, Index pitch);
+
+}  // namespace stridecheck::cpu

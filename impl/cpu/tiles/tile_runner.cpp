@@ -1,0 +1,239 @@
+#include "stridecheck/impl/cpu/tiles/tile_runner.hpp"
+
+#include <bit>
+
+#include "stridecheck/impl/cpu/any_span.hpp"
+#include "stridecheck/impl/cpu/tiles/tile_cursor.hpp"
+#include "stridecheck/impl/cpu/tiles/tile_move.hpp"
+
+namespace stridecheck::cpu {
+namespace {
+
+constexpr int max_engine_operands = 3;
+
+/// The slot of an axis's strides that describes a staging buffer.
+constexpr int buffer = 3;
+
+/// Of the output, between turns of the prefetcher.
+constexpr Index piece_bytes = 1024;
+
+/// How far ahead a slow kernel reads on a long run.
+constexpr Index lead_bytes = 2048;
+
+class TileRunner {
+ public:
+  explicit TileRunner(const TileJob& job)
+      : job_(job),
+        tiling_(job.tiling),
+        nest_(job.tiling.nest),
+        movers_(movers(job.options.instruction_set)),
+        cursors_{TileCursor(nest_.axes, tiling_.tile, tiling_.walk_axis),
+                 TileCursor(nest_.axes, tiling_.tile, tiling_.walk_axis)} {
+    cursors_[0].select(0);
+    const plan::Axes whole = cursors_[0].axes();
+    const Index elements = plan::volume(whole);
+    moves_straight_ = job.kernel.is_copy && can_move_straight(whole);
+    for (int k = 0; k < nest_.operands; ++k) {
+      const Index size = nest_.element_bytes[k];
+      if (moves_straight_ ? k == 1 : tiling_.is_staged[k] && (k > 0 || job.kernel.reads_out)) {
+        stages_[k].fetch.emplace(job.options, size, elements, scratch_);
+      }
+      if (moves_straight_ || !tiling_.is_staged[k]) continue;
+      const Index span = tiling_.span_elements();
+      stages_[k].data = scratch_.take(elements / span * pitch_of(span * size));
+      if (k == 0) deliver_.emplace(job.options, size, elements, scratch_);
+    }
+    if (job.prefetch) list_lines(whole);
+  }
+
+  void run(Index first, Index last) {
+    for (Index number = first; number < last; ++number) {
+      TileCursor& tile = cursors_[number % 2];
+      TileCursor& next = cursors_[1 - number % 2];
+      tile.select(number);
+      if (tile.shape() != shape_) plan_for(tile);
+      if (prefetches_) {
+        next.select(number + 1);
+        aim(tile, next);
+      }
+      run_tile(tile, next);
+    }
+    if (tiling_.streams) movers_.fence();
+  }
+
+ private:
+  struct Stage {
+    std::optional<TileMove> fetch;
+    std::byte* data = nullptr;
+    const std::byte* holds = nullptr;  ///< A broadcast input is staged once for many tiles.
+  };
+
+  /// A transpose writes each row in small pieces, which is slow if rows compete for cache sets.
+  bool can_move_straight(const plan::Axes& whole) const {
+    if (tiling_.streams) return false;
+    const auto* down =
+        std::ranges::min_element(whole, {}, [](const plan::Axis& axis) { return pace(axis, 1); });
+    return !tiling_.transposes || tiling_.is_staged[0] || down->stride_bytes[0] % 512 != 0 ||
+           down->extent <= 32;
+  }
+
+  bool is_near(int k) const { return job_.prefetch && tiling_.is_read_in_rows[k] && !tiling_.is_staged[k]; }
+
+  Index pitch_of(Index span_bytes) const {
+    return tiling_.transposes && span_bytes >= 256 ? padded_pitch(span_bytes) : span_bytes;
+  }
+
+  void list_lines(const plan::Axes& whole) {
+    for (int k = 0; k < nest_.operands; ++k) {
+      const Index size = nest_.element_bytes[k];
+      const Index stored = plan::stored_bytes(nest_.axes, k, size);
+      const bool is_one_stream =
+          !tiling_.transposes && stored == nest_.count() * size && is_read_in_order(whole, k, size);
+      if (stored <= job_.options.tuning.tiles.cached_bytes / 2 || is_near(k) || is_one_stream) continue;
+      const auto part = k == 0 && tiling_.streams ? LineList::Part::edges : LineList::Part::all;
+      lines_[k] = {whole, k,       size, tile_alignment(nest_.axes, tiling_.tile, k, nest_.origin[k]),
+                   part,  scratch_};
+      prefetches_ = true;
+    }
+  }
+
+  void plan_for(const TileCursor& tile) {
+    shape_ = tile.shape();
+    plan::Axes axes = tile.axes();
+    span_ = plan::volume(std::span(axes).first(tiling_.span_axes));
+    work_bytes_ = moves_straight_ ? 0 : plan::volume(axes) * nest_.element_bytes[0] * job_.kernel.cost;
+    for (int k = 0; k < nest_.operands; ++k) {
+      Stage& stage = stages_[k];
+      stage.holds = nullptr;
+      if (stage.data != nullptr) {
+        lay_out(axes, buffer, nest_.element_bytes[k], tiling_.span_axes,
+                pitch_of(span_ * nest_.element_bytes[k]));
+      }
+      if (stage.fetch) {
+        stage.fetch->plan(between(axes, moves_straight_ ? 0 : buffer, k));
+        work_bytes_ += stage.fetch->work_bytes();
+      }
+      if (k == 0 && deliver_) {
+        deliver_->plan(between(axes, 0, buffer));
+        work_bytes_ += deliver_->work_bytes();
+      }
+      for (plan::Axis& axis : axes) {
+        if (stage.data != nullptr) axis.stride_bytes[k] = axis.stride_bytes[buffer];
+        axis.stride_bytes[buffer] = 0;
+      }
+    }
+    rows_ = {axes.begin() + tiling_.span_axes, axes.end()};
+    merge_neighbours(rows_);
+    if (rows_.empty()) rows_.push_back({});
+  }
+
+  void aim(const TileCursor& tile, const TileCursor& next) {
+    ahead_.clear();
+    Index work_bytes = work_bytes_;
+    for (int k = nest_.operands - 1; k >= 0; --k) {
+      if (next.offsets()[k] != tile.offsets()[k]) ahead_.add(nest_.origin[k] + next.offsets()[k], lines_[k]);
+      const Stage& stage = stages_[k];
+      if (stage.fetch && stage.holds == nest_.origin[k] + tile.offsets()[k]) {
+        work_bytes -= stage.fetch->work_bytes();
+      }
+    }
+    ahead_.spread_over(work_bytes);
+  }
+
+  void run_tile(const TileCursor& tile, const TileCursor& next) {
+    std::array<std::byte*, max_engine_operands> bases{};
+    for (int k = 0; k < nest_.operands; ++k) {
+      Stage& stage = stages_[k];
+      bases[k] = nest_.origin[k] + tile.offsets()[k];
+      if (stage.fetch && stage.holds != bases[k]) {
+        stage.fetch->run(moves_straight_ ? bases[0] : stage.data, bases[k], ahead_);
+      }
+      if (stage.data == nullptr) continue;
+      if (k > 0) stage.holds = bases[k];
+      bases[k] = stage.data;
+    }
+    if (moves_straight_) return;
+    const plan::Axis row = rows_[0];
+    const std::span<const plan::Axis> outer = std::span(rows_).subspan(1);
+    plan::Odometer position(outer, 0);
+    for (Index left = plan::volume(outer); left > 0; --left, position.advance()) {
+      for (Index i = 0; i < row.extent; ++i) {
+        const auto at = [&](int k) { return bases[k] + position.offsets()[k] + i * row.stride_bytes[k]; };
+        if (job_.kernel.is_copy) {
+          movers_.copy(at(0), at(1), span_ * nest_.element_bytes[0], tiling_.streams, ahead_);
+        } else if (prefetches_ && is_near(0)) {
+          const Index lead = std::min(divide_up(lead_bytes, span_ * nest_.element_bytes[0]), row.extent);
+          const auto coming = [&](int k) {
+            if (!is_near(k)) return at(k);
+            if (i + lead < row.extent || left > 1) return at(k) + lead * row.stride_bytes[k];
+            return nest_.origin[k] + next.offsets()[k] + (i + lead - row.extent) * row.stride_bytes[k];
+          };
+          run_any_span(job_.kernel, {at(0), {at(1), at(2)}, span_, false, {coming(0), coming(1), coming(2)}},
+                       nest_.element_bytes);
+          ahead_.did(span_ * nest_.element_bytes[0] * job_.kernel.cost);
+        } else {
+          run_span(at(0), at(1), at(2));
+        }
+      }
+    }
+    if (deliver_) deliver_->run(nest_.origin[0] + tile.offsets()[0], stages_[0].data, ahead_);
+  }
+
+  void run_span(std::byte* out, const std::byte* first, const std::byte* second) {
+    const plan::PerOperand& size = nest_.element_bytes;
+    const SpanKernel& kernel = job_.kernel;
+    if (!prefetches_ && (!tiling_.streams || span_ * size[0] >= 8 * piece_bytes)) {
+      Spans spans{out, {first, second}, span_, tiling_.streams};
+      if (job_.prefetch && kernel.cost > 1) {
+        spans.coming = {out + lead_bytes, first + lead_bytes, second + lead_bytes};
+      }
+      run_any_span(kernel, spans, size);
+      return;
+    }
+    const Index piece = piece_bytes >> std::countr_zero(static_cast<std::uint64_t>(size[0]));
+    // After the first piece, each starts a cache line.
+    const Index skew =
+        tiling_.streams ? reinterpret_cast<std::intptr_t>(out) % cache_line_bytes / size[0] : 0;
+    for (Index done = 0, end = piece - skew; done < span_; done = end, end += piece) {
+      if (end + piece / 2 > span_) end = span_;
+      std::byte* const target = out + done * size[0];
+      const std::array in{first + done * size[1], second + done * size[2]};
+      const Index count = end - done;
+      if (tiling_.streams && ((done == 0 && skew != 0) || (count & (kernel.granule - 1)) != 0 ||
+                              count * size[0] % cache_line_bytes != 0)) {
+        run_any_span(kernel, {ragged_.data(), in, count}, size);
+        ahead_.did(count * size[0] * (kernel.cost - 1));
+        movers_.copy(target, ragged_.data(), count * size[0], true, ahead_);
+      } else {
+        run_any_span(kernel, {target, in, count, tiling_.streams}, size);
+        ahead_.did(count * size[0] * kernel.cost);
+      }
+    }
+  }
+
+  const TileJob& job_;
+  const plan::Tiling& tiling_;
+  const plan::LoopNest& nest_;
+  const Movers& movers_;
+  Scratch scratch_;
+  std::array<TileCursor, 2> cursors_;  ///< They take turns as this tile and the next.
+  std::array<Stage, max_engine_operands> stages_;
+  std::optional<TileMove> deliver_;
+  bool moves_straight_ = false;
+  bool prefetches_ = false;
+  std::array<LineList, max_engine_operands> lines_;
+  Prefetcher ahead_;
+
+  int shape_ = -1;
+  Index span_ = 0;
+  Index work_bytes_ = 0;
+  plan::Axes rows_;  ///< From one span to the next, in the buffers of what is staged.
+  /// For a piece that is streamed but is not whole cache lines.
+  alignas(cache_line_bytes) std::array<std::byte, 2 * piece_bytes> ragged_;
+};
+
+}  // namespace
+
+void run_tiles(const TileJob& job, Index first, Index last) { TileRunner(job).run(first, last); }
+
+}  // namespace stridecheck::cpu
