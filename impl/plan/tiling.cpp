@@ -66,7 +66,7 @@ class Planner {
     return output_ == Output::updated && is_long(0) && is_long(k);
   }
 
-  /// The next tile is prefetched while this one is staged, so the cache holds about two and a half.
+  /// Unless operands are read in rows, the cache holds this tile, its staged copy and the next.
   void lengthen_runs() {
     Index bytes = 0;
     // The lines at the ends of a run cannot be streamed unless they are whole.
@@ -76,12 +76,14 @@ class Planner {
       ease[k] = ease_of(k) * (k > 0 ? bias : 1);
       if (!is_read_in_rows(k)) bytes += footprint_bytes(nest_.axes, k, nest_.element_bytes[k]);
     }
-    const Index elements = std::max<Index>(limits_.cached_bytes * 3 / 8 / std::max(bytes, widest_), 1);
+    const Index room = is_read_in_rows(0) ? limits_.cached_bytes : limits_.cached_bytes * 3 / 8;
+    const Index elements = std::max<Index>(room / std::max(bytes, widest_), 1);
     shape_.lengthen_runs(2 * bias * limits_.long_run_bytes, ease,
                          [&](int axis) { return shape_.steps_for(elements, axis); });
     // Where three orders meet, runs of a line or two cost more than a tile that spills into L3.
-    shape_.lengthen_runs(4 * bias * limits_.short_run_bytes, ease,
-                         [&](int axis) { return shape_.steps_for(5 * elements, axis); });
+    shape_.lengthen_runs(4 * bias * limits_.short_run_bytes, ease, [&](int axis) {
+      return shape_.steps_for(elements * 2 * limits_.cached_bytes / room, axis);
+    });
   }
 
   void fill(Index bytes) {

@@ -60,6 +60,7 @@ BlockMultiplier::BlockMultiplier(const plan::Product& product, const ProductMeth
   const Index b_elements = method.dots ? 0 : method.block_columns / kernels_.panel_columns * panel_pitch_;
   packed_a_ = scratch_.take(a_elements * compute_size_);
   packed_b_ = scratch_.take(b_elements * compute_size_);
+  if (product.b.column_bytes != size_) gathered_b_ = scratch_.take(b_elements * size_);
   if (is_half(product.dtype)) narrow_ = scratch_.take(std::max(a_elements, b_elements) * size_);
   if (!method.writes_out) {
     const Index pitch = padded_pitch(columns * compute_size_);
@@ -89,24 +90,23 @@ void BlockMultiplier::pack_b(const Matrix& b, Index depth, Index columns) {
   const Index width = kernels_.panel_columns;
   const Index row_bytes = width * size_;
   // b is read in long runs. Where its rows are contiguous, a row of a panel is one cell.
-  const bool in_rows = b.column_bytes == size_ || std::abs(b.column_bytes) < std::abs(b.row_bytes);
-  const Index whole = in_rows ? columns / width : 0;
-  if (whole > 0 && b.column_bytes != size_) {
-    for (Index row = 0; row < depth; ++row) {
-      movers_.move_now({target + row * row_bytes, {panel_pitch_ * size_}, {size_}},
-                       {b.from(row, 0).origin, {width * b.column_bytes}, {b.column_bytes}},
-                       {whole, width, size_});
-    }
-  } else if (whole > 0) {
-    movers_.move_now({target, {row_bytes}, {panel_pitch_ * size_}}, {b.origin, {b.row_bytes}, {row_bytes}},
-                     {depth, whole, row_bytes});
+  Matrix source = b;
+  if (b.column_bytes != size_ && std::abs(b.column_bytes) < std::abs(b.row_bytes)) {
+    source = {gathered_b_, columns * size_, size_};
+    movers_.move_now(grid_of(source), grid_of(b), {depth, columns, size_});
+  }
+  const Index whole = source.column_bytes == size_ ? columns / width : 0;
+  if (whole > 0) {
+    movers_.move_now({target, {row_bytes}, {panel_pitch_ * size_}},
+                     {source.origin, {source.row_bytes}, {row_bytes}}, {depth, whole, row_bytes});
   }
   for (Index panel = whole; panel * width < columns; ++panel) {
     std::byte* const start = target + panel * panel_pitch_ * size_;
     const Index used = std::min(width, columns - panel * width);
     // What an earlier block left in the unused lanes could be subnormal, and slow.
     if (used < width) std::fill_n(start, depth * row_bytes, std::byte{0});
-    movers_.move_now({start, {row_bytes}, {size_}}, grid_of(b.from(0, panel * width)), {depth, used, size_});
+    movers_.move_now({start, {row_bytes}, {size_}}, grid_of(source.from(0, panel * width)),
+                     {depth, used, size_});
   }
   widen(packed_b_, divide_up(columns, width) * panel_pitch_);
 }

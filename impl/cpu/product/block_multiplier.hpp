@@ -57,7 +57,8 @@ class BlockMultiplier {
   Scratch scratch_;
   std::byte* packed_a_;
   std::byte* packed_b_;
-  std::byte* narrow_ = nullptr;  ///< Half types are packed here, and then widened.
+  std::byte* gathered_b_ = nullptr;  ///< Rows with gaps are closed up here first.
+  std::byte* narrow_ = nullptr;      ///< Half types are packed here, and then widened.
   plan::Matrix result_;
 };
 

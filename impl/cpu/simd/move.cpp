@@ -40,9 +40,9 @@ void copy_bytes(std::byte* to, const std::byte* from, Index bytes, bool stream, 
   copy_inline(to + at, from + at, bytes - at);
 }
 
-/// A contiguous run from one element, or from a reversed run. False if it is neither, or too short.
+/// A contiguous run from one element, every other one or a reversed run. False if it is none, or too short.
 template <class T>
-HWY_INLINE bool spread_or_reverse(std::byte* to, const std::byte* from, Index from_step, Index count) {
+HWY_INLINE bool move_in_vectors(std::byte* to, const std::byte* from, Index from_step, Index count) {
   const hn::ScalableTag<T> d;
   constexpr Index lanes = hn::MaxLanes(d);
   constexpr Index size = sizeof(T);
@@ -55,6 +55,18 @@ HWY_INLINE bool spread_or_reverse(std::byte* to, const std::byte* from, Index fr
     }
     return true;
   }
+#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+  // The last element is left over, since the gap after it need not be there.
+  if (from_step == 2 * size && count > lanes) {
+    for (Index next = 0; next < count - 1; next += lanes) {
+      const Index i = std::min(next, count - 1 - lanes);
+      store(hn::ConcatEven(d, load(d, from + (2 * i + lanes) * size), load(d, from + 2 * i * size)), d,
+            to + i * size);
+    }
+    std::memcpy(to + (count - 1) * size, from + 2 * (count - 1) * size, size);
+    return true;
+  }
+#endif
   // Highway 1.0 cannot reverse bytes.
   if constexpr (size > 1) {
     if (from_step == -size) {
@@ -101,7 +113,7 @@ HWY_INLINE void move_line(std::byte* to, Offsets to_cells, const std::byte* from
     each_cell(spaced(to_cells.step), listed(from_cells.table));
   } else {
     if constexpr (std::is_integral_v<T>) {
-      if (to_cells.step == cell_bytes && spread_or_reverse<T>(to, from, from_cells.step, count)) return;
+      if (to_cells.step == cell_bytes && move_in_vectors<T>(to, from, from_cells.step, count)) return;
     }
     each_cell(spaced(to_cells.step), spaced(from_cells.step));
   }

@@ -43,6 +43,7 @@ class TileRunner {
       stages_[k].data = scratch_.take(elements / span * pitch_of(span * size));
       if (k == 0) deliver_.emplace(job.options, size, elements, scratch_);
     }
+    plan_for(cursors_[0]);
     if (job.prefetch) list_lines(whole);
   }
 
@@ -84,7 +85,13 @@ class TileRunner {
   }
 
   void list_lines(const plan::Axes& whole) {
-    for (int k = 0; k < nest_.operands; ++k) {
+    // Where rows keep memory busy during the arithmetic, a transpose does best to fetch within its own tile.
+    bool fetch_ahead = is_near(0) && tiling_.transposes;
+    for (const Stage& stage : stages_) {
+      fetch_ahead = fetch_ahead && (!stage.fetch || stage.fetch->can_fetch_ahead());
+    }
+    prefetches_ = fetch_ahead;
+    for (int k = 0; k < nest_.operands && !fetch_ahead; ++k) {
       const Index size = nest_.element_bytes[k];
       const Index stored = plan::stored_bytes(nest_.axes, k, size);
       const bool is_one_stream =

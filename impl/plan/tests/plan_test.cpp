@@ -35,9 +35,9 @@ TEST(Tiling, OperandsThatAgreeBecomeOneRun) {
 
 TEST(Tiling, AnOperandThatDisagreesIsStagedAndTheWalkFollowsWhatIsRead) {
   EXPECT_EQ(plan_of("permute f32 x=[1024,512] order=1,0", Output::streamable),
-            "128 of 1024:(4,2048), 128 of 512:(4096,4); spans of 128, walk 1, streamed staged");
+            "128 of 1024:(4,2048), 176 of 512:(4096,4); spans of 128, walk 1, streamed staged");
   EXPECT_EQ(plan_of("add_mul f32 out=[512,1024] a=[512,1024] b=[512,1024]:[1,512]", Output::updated),
-            "176 of 1024:(4,4,2048), 128 of 512:(4096,4096,4); spans of 176, walk 0, direct direct staged");
+            "256 of 1024:(4,4,2048), 256 of 512:(4096,4096,4); spans of 256, walk 0, direct direct staged");
 }
 
 TEST(Tiling, ThreeOrdersEachGetWholeCacheLines) {
