@@ -43,3 +43,8 @@ if(STRIDECHECK_SANITIZE MATCHES thread)
 endif()
 target_compile_definitions(stridecheck_highway INTERFACE HWY_COMPILE_ALL_ATTAINABLE
   "HWY_DISABLED_TARGETS=(~(${vector_sets}HWY_EMU128|HWY_SCALAR))")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # Highway's NEON code asks for this, and GCC cannot inline it into std::array unless that has it too.
+  # No kernel uses an instruction that it adds.
+  target_compile_options(stridecheck_highway INTERFACE -march=armv8-a+crypto)
+endif()

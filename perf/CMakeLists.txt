@@ -16,3 +16,10 @@ stridecheck_test(random_layouts_test LABEL conformance SOURCES tests/random_layo
   PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 stridecheck_backend(slowed FOR_TESTS SOURCES tests/slowed_backend.cpp LINK stridecheck::cpu)
+
+add_executable(in_process_check EXCLUDE_FROM_ALL tests/in_process_check.cpp)
+target_link_libraries(in_process_check PRIVATE stridecheck::perf)
+add_dependencies(in_process_check cpu_backend)
+
+add_executable(one_call EXCLUDE_FROM_ALL tests/one_call.cpp)
+target_link_libraries(one_call PRIVATE stridecheck::judge stridecheck::cpu)

@@ -112,7 +112,7 @@ HWY_INLINE void map_part(std::byte* out, Index first, Index last, bool stream, c
   // The end is computed first and stored last, so that overlapping it does no harm in place.
   const Index count = std::min(last - first, lanes);
   const bool has_end = (last - first) % lanes != 0;
-  typename Vectors::V end{};
+  auto end = splat<typename Vectors::V>(0);
   if (has_end) end = body(Edge{last - count, count});
   if (count < lanes) {
     std::array<std::byte, Vectors::vector_bytes> padded;

@@ -33,8 +33,8 @@ void shuffle_blocks(const Blocks& blocks, const Shuffle& shuffle) {
   const Shuffle::Window* windows = shuffle.windows.data();
   for (Index next = 0; next < shuffle.block_bytes; next += shuffle_bytes, windows += each) {
     const Index at = std::min(next, shuffle.block_bytes - shuffle_bytes);
-    std::array<hn::Vec<decltype(d)>, Windows> picks;
-    std::array<Index, Windows> offsets;
+    std::array<hn::Vec<decltype(d)>, std::max<Index>(Windows, 1)> picks;
+    std::array<Index, std::max<Index>(Windows, 1)> offsets;
 #pragma GCC unroll 4
     for (Index i = 0; i < Windows; ++i) {
       picks[i] = hn::LoadU(d, windows[i].picks.data());

@@ -1,7 +1,9 @@
 // What the kernels take from the heap. Their scratch is one fixed block a thread, and not counted.
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include <atomic>
+#include <thread>
 
 #include "stridecheck/core/case_line.hpp"
 #include "stridecheck/impl/cpu/cpu.hpp"
@@ -51,8 +53,6 @@ std::size_t heap_bytes_of(const char* line) {
 TEST(Memory, NoOperandIsCopied) {
   for (const char* line : {
            "add f32 a=[16] b=[16]",
-           "softmax f32 x=[1,64]",
-           "cat f32 xs=[2,3]*2 axis=1",
            "add_mul f32 out=[2000,2000]:[1,2000] a=[2000,2000] b=[2000,2000]",
            "fuse_unary f16 out=[2000,2000] x=[2000,2000]:[1,2000] outer=mul inner=gelu",
            "silu f32 x=[2000,2000]:[1,2000] out=x",
@@ -66,6 +66,25 @@ TEST(Memory, NoOperandIsCopied) {
            "cat f32 xs=[1000000,1]*4 axis=1",
        }) {
     EXPECT_EQ(heap_bytes_of(line), 0) << line;
+  }
+}
+
+TEST(Memory, ASmallCallTakesNoScratchAndWakesNoThread) {
+  available_instruction_sets();
+  for (const CaseLine& line : read_case_file(STRIDECHECK_SOURCE_DIR "/perf/workloads/small.cases")) {
+    std::array<std::array<float, 128>, 3> memory{};
+    const BoundCall call(line.steps[0], std::array<void*, 3>{memory.data(), &memory[1], &memory[2]});
+    const auto threads = [] {
+      return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task"));
+    };
+    // A new thread has no scratch and no pool yet.
+    std::thread([&] {
+      const auto threads_before = threads();
+      const auto before = std::pair{mallinfo2().hblkhd, bytes_allocated.load()};
+      run(*call, {.threads = 2});
+      EXPECT_EQ((std::pair{mallinfo2().hblkhd, bytes_allocated.load()}), before) << line.text;
+      EXPECT_LE(threads(), threads_before) << line.text;
+    }).join();
   }
 }
 
