@@ -47,7 +47,7 @@ std::string dense_line(Random& random, double operand_bytes) {
       random, operand_bytes * (op.family() == Family::reduction ? 2 : 1) / static_cast<double>(size));
   const int rank = shape.size();
   const std::string start = fmt::format("{} {} ", name, name_of(dtype));
-  const std::string x = start + "x=" + to_string(shape);
+  std::string x = start + "x=" + to_string(shape);
   switch (op.family()) {
     case Family::binary:
     case Family::fused: {

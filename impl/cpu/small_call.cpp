@@ -36,7 +36,8 @@ struct Footprint {
       if (stride < -most_stride || stride > most_stride) return false;
       is_dense = is_dense && extent == 1;
     }
-    if ((count *= extent) > most) return false;
+    count *= extent;
+    if (count > most) return false;
   }
   const Reach reach = is_dense ? Reach{0, count} : reach_of(view.shape, view.strides);
   const auto zero = reinterpret_cast<std::intptr_t>(view.data);

@@ -10,7 +10,7 @@ TileShape::TileShape(std::span<const Axis> axes, const PerOperand& element_bytes
       extents_(Extents::filled(static_cast<int>(axes.size()), 1)) {
   for (int k = 0; k < max_operands; ++k) {
     for (int axis = 0; axis < extents_.size() && element_bytes[k] != 0; ++axis) {
-      if (pace(axes[axis], k) < max_size) fastest_first_[k].push_back(static_cast<std::int8_t>(axis));
+      if (pace(axes[axis], k) < max_size) fastest_first_[k].push_back(static_cast<std::uint8_t>(axis));
     }
     fastest_first_[k].sort([&](int a, int b) { return pace(axes[a], k) < pace(axes[b], k); });
   }
@@ -116,7 +116,9 @@ std::pair<int, Index> contiguous_start(std::span<const Axis> axes, const Extents
   Index elements = 1;
   while (count < tile.size() && axes[count].stride_bytes[operand] == elements * element_bytes) {
     elements *= tile[count];
-    if (++count; tile[count - 1] < axes[count - 1].extent) break;
+    const bool is_cut = tile[count] < axes[count].extent;
+    ++count;
+    if (is_cut) break;
   }
   return {count, elements};
 }

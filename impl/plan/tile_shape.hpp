@@ -66,7 +66,7 @@ class TileShape {
   std::span<const Axis> axes_;
   PerOperand element_bytes_;
   Extents extents_;
-  std::array<InlineVector<std::int8_t, most_tile_axes>, max_operands> fastest_first_;
+  std::array<InlineVector<std::uint8_t, most_tile_axes>, max_operands> fastest_first_;
 };
 
 inline Axes joined(Axes first, const Axes& second) {

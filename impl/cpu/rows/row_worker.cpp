@@ -90,12 +90,8 @@ void RowWorker::prepare_operand(int k) {
     return;
   }
   if (k == operand::x && is_read_in_order(tile, k, size_)) return;
-  lines_[k] = {tile,
-               k,
-               size_,
-               alignment,
-               k == operand::out && streams_ ? LineList::Part::edges : LineList::Part::all,
-               scratch_};
+  const auto part = k == operand::out && streams_ ? LineList::Part::edges : LineList::Part::all;
+  lines_[k] = LineList(tile, k, size_, alignment, part, scratch_);
   prefetches_ = true;
 }
 

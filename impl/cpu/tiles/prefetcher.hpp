@@ -51,7 +51,8 @@ class Prefetcher {
   bool is_active() const { return step_ != max_size; }
 
   void did(Index work_bytes) {
-    if ((credit_ += work_bytes) >= step_) catch_up();
+    credit_ += work_bytes;
+    if (credit_ >= step_) catch_up();
   }
 
  private:
@@ -80,7 +81,8 @@ class Pacer {
   ~Pacer() { prefetcher_.did(bytes_); }
 
   void did(Index work_bytes) {
-    if ((bytes_ += work_bytes) >= Prefetcher::burst_bytes) prefetcher_.did(std::exchange(bytes_, 0));
+    bytes_ += work_bytes;
+    if (bytes_ >= Prefetcher::burst_bytes) prefetcher_.did(std::exchange(bytes_, 0));
   }
 
  private:

@@ -98,8 +98,8 @@ class TileRunner {
           !tiling_.transposes && stored == nest_.count() * size && is_read_in_order(whole, k, size);
       if (stored <= job_.options.tuning.tiles.cached_bytes / 2 || is_near(k) || is_one_stream) continue;
       const auto part = k == 0 && tiling_.streams ? LineList::Part::edges : LineList::Part::all;
-      lines_[k] = {whole, k,       size, tile_alignment(nest_.axes, tiling_.tile, k, nest_.origin[k]),
-                   part,  scratch_};
+      const Index alignment = tile_alignment(nest_.axes, tiling_.tile, k, nest_.origin[k]);
+      lines_[k] = LineList(whole, k, size, alignment, part, scratch_);
       prefetches_ = true;
     }
   }
@@ -160,30 +160,38 @@ class TileRunner {
       bases[k] = stage.data;
     }
     if (moves_straight_) return;
-    const plan::Axis row = rows_[0];
     const std::span<const plan::Axis> outer = std::span(rows_).subspan(1);
     plan::Odometer position(outer, 0);
     for (Index left = plan::volume(outer); left > 0; --left, position.advance()) {
-      for (Index i = 0; i < row.extent; ++i) {
-        const auto at = [&](int k) { return bases[k] + position.offsets()[k] + i * row.stride_bytes[k]; };
-        if (job_.kernel.is_copy) {
-          movers_.copy(at(0), at(1), span_ * nest_.element_bytes[0], tiling_.streams, ahead_);
-        } else if (prefetches_ && is_near(0)) {
-          const Index lead = std::min(divide_up(lead_bytes, span_ * nest_.element_bytes[0]), row.extent);
-          const auto coming = [&](int k) {
-            if (!is_near(k)) return at(k);
-            if (i + lead < row.extent || left > 1) return at(k) + lead * row.stride_bytes[k];
-            return nest_.origin[k] + next.offsets()[k] + (i + lead - row.extent) * row.stride_bytes[k];
-          };
-          run_any_span(job_.kernel, {at(0), {at(1), at(2)}, span_, false, {coming(0), coming(1), coming(2)}},
-                       nest_.element_bytes);
-          ahead_.did(span_ * nest_.element_bytes[0] * job_.kernel.cost);
-        } else {
-          run_span(at(0), at(1), at(2));
-        }
-      }
+      const plan::PerOperand& offsets = position.offsets();
+      run_rows({bases[0] + offsets[0], bases[1] + offsets[1], bases[2] + offsets[2]},
+               left == 1 ? &next : nullptr);
     }
     if (deliver_) deliver_->run(nest_.origin[0] + tile.offsets()[0], stages_[0].data, ahead_);
+  }
+
+  /// The spans along the first axis of `rows_`. They are the tile's last if `next` is given.
+  void run_rows(const std::array<std::byte*, max_engine_operands>& bases, const TileCursor* next) {
+    const plan::Axis row = rows_[0];
+    const Index bytes = span_ * nest_.element_bytes[0];
+    const Index lead = prefetches_ && is_near(0) ? std::min(divide_up(lead_bytes, bytes), row.extent) : 0;
+    for (Index i = 0; i < row.extent; ++i) {
+      const auto at = [&](int k) { return bases[k] + i * row.stride_bytes[k]; };
+      const auto coming = [&](int k) {
+        if (!is_near(k)) return at(k);
+        if (i + lead < row.extent || next == nullptr) return at(k) + lead * row.stride_bytes[k];
+        return nest_.origin[k] + next->offsets()[k] + (i + lead - row.extent) * row.stride_bytes[k];
+      };
+      if (job_.kernel.is_copy) {
+        movers_.copy(at(0), at(1), bytes, tiling_.streams, ahead_);
+      } else if (lead > 0) {
+        run_any_span(job_.kernel, {at(0), {at(1), at(2)}, span_, false, {coming(0), coming(1), coming(2)}},
+                     nest_.element_bytes);
+        ahead_.did(bytes * job_.kernel.cost);
+      } else {
+        run_span(at(0), at(1), at(2));
+      }
+    }
   }
 
   void run_span(std::byte* out, const std::byte* first, const std::byte* second) {
