@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <cstring>
-
 namespace stridecheck {
 namespace {
 
@@ -46,18 +44,16 @@ const ScBackend& load(const std::string& name) {
 Backend::Backend(const std::string& name) : Backend(name, load(name)) {}
 
 Backend::Backend(std::string name, const ScBackend& abi) : name_(std::move(name)) {
-  if (abi.abi_version < 1 || abi.abi_version > SC_ABI_VERSION) {
-    refuse("backend {}: it has ABI version {}, but this stridecheck loads versions 1 to {}", name_,
-           abi.abi_version, SC_ABI_VERSION);
+  if (abi.abi_version != SC_ABI_VERSION) {
+    refuse("backend {}: it has ABI version {}, but this stridecheck loads version {}", name_, abi.abi_version,
+           SC_ABI_VERSION);
   }
-  const bool first_version = abi.abi_version == 1;
-  std::memcpy(&abi_, &abi, first_version ? offsetof(ScBackend, accepts) : sizeof abi);
+  abi_ = abi;
   if (abi_.supports == nullptr || abi_.run == nullptr) {
     refuse("backend {}: its supports or run is null", name_);
   }
   if (abi_.device_api != nullptr) {
-    ScDeviceApi api{};
-    std::memcpy(&api, abi_.device_api, first_version ? offsetof(ScDeviceApi, allocate_sparse) : sizeof api);
+    const ScDeviceApi& api = *abi_.device_api;
     if (api.allocate == nullptr || api.release == nullptr || api.upload == nullptr ||
         api.download == nullptr) {
       refuse("backend {}: its allocate, release, upload or download is null", name_);

@@ -13,7 +13,7 @@ extern "C" {
 
 /* NOLINTBEGIN(modernize-*, performance-enum-size): this is C. */
 
-/* A later version only adds fields at the ends of structs, and loads every earlier one. */
+/* A later version only adds fields at the ends of structs, and still loads plugins of this one. */
 #define SC_ABI_VERSION 2
 
 typedef enum {
@@ -71,8 +71,8 @@ typedef struct {
   size_t attribute_count;
   int32_t threads; /* The most CPU threads to use; 1 or more. */
   void* stream;    /* From create_stream, or null. */
-  /* Since version 2. Nonzero where a benchmark repeats the last call, so that an adapter may keep what
-   * it prepared, and need not copy a result into the output. */
+  /* Nonzero where a benchmark repeats the last call, so that an adapter may keep what it
+   * prepared, and need not copy a result into the output. */
   int32_t repeated;
 } ScCall;
 
@@ -99,7 +99,7 @@ typedef struct {
   void (*destroy_stream)(void* context, void* stream);
   ScStatus (*synchronize)(void* context, void* stream, ScMessage* why);
 
-  /* The rest came with version 2, and each may be null. */
+  /* Each of the rest may be null. */
   /* As allocate, but only these ranges, which ascend, are going to be used. The others need no memory. */
   void* (*allocate_sparse)(void* context, size_t bytes, const ScRange* used, size_t used_count);
   /* Within the device. It is also the limit that a benchmark compares with. */
@@ -124,7 +124,7 @@ typedef struct {
   /* Null for host memory. Also null where `device` is kDLCUDA and stridecheck's own memory and stream
    * will do: those of `cuda`, or with SC_EMULATED those of `cuda-sim`. */
   const ScDeviceApi* device_api;
-  /* Since version 2. The cases that it accepts for this op and dtype, such as
+  /* The cases that it accepts for this op and dtype, such as
    * "rank <= 4, K % 32 == 0, inner_stride == 1, finite". If it is null, or returns null: all. */
   const char* (*accepts)(void* context, const char* op, DLDataType dtype);
 } ScBackend;

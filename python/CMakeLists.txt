@@ -2,6 +2,8 @@ if(NOT STRIDECHECK_TESTS)
   return()
 endif()
 
+stridecheck_backend(abi_2 FOR_TESTS SOURCES tests/released/284c137/plugin.c LINK dlpack::dlpack)
+
 # Those labelled `package` load the library into Python, or install it, which a sanitized build cannot do.
 function(python_tests label)
   foreach(suite IN LISTS ARGN)
@@ -13,5 +15,5 @@ function(python_tests label)
   endforeach()
 endfunction()
 
-python_tests(python command compare history report)
+python_tests(python command compare history released report)
 python_tests(package browser call check compare_functions custom gpu_run hostile install nightly onnx peers torch)

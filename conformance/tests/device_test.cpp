@@ -34,7 +34,7 @@ const ScDeviceApi device_api{
           for (const auto& work : std::exchange(*static_cast<Stream*>(stream), {})) work();
           return SC_OK;
         },
-    .allocate_sparse = [](void*, std::size_t, const ScRange*, std::size_t) -> void* { std::abort(); },
+    .allocate_sparse = nullptr,
     .copy = nullptr,
     .stall = nullptr,
     .start_timer = nullptr,
@@ -55,8 +55,7 @@ ScStatus run(void* context, const ScCall* abi, ScMessage* /*why*/) {
 
 TEST(Device, IsJudgedThroughTransfersAlone) {
   bool overruns = false;
-  // Version 1, whose plugins must keep working.
-  const ScBackend abi{1,
+  const ScBackend abi{SC_ABI_VERSION,
                       0,
                       "",
                       nullptr,

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 BUILD = Path(os.environ.get("STRIDECHECK_BUILD", Path(__file__).parents[2] / "build/release"))
+RELEASED = Path(__file__).parent / "released/284c137"
+SAMPLES = Path(__file__).parent / "samples"
 
 
 @pytest.fixture

@@ -7,16 +7,15 @@ import re
 import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+from conftest import SAMPLES
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 if not CHROMIUM:
     pytest.skip("Chromium is not installed", allow_module_level=True)
 
-RELEASED = Path(__file__).parent / "released"
 WIDTH, HEIGHT = 1280, 720
 HOSTILE = "<img src=x onerror=alert(1)>$\\bad{$"
 PROBE = f"""<iframe src="out/index.html" width={WIDTH} height={HEIGHT} onload="
@@ -67,7 +66,7 @@ def view(stridecheck, tmp_path, request):
 
 def test_all_green(view, stridecheck):
     stridecheck("check", "--op", "add_mul,softmax", "--count", "40", "--json", "check.json")
-    page = view("check.json", RELEASED / "compare-1.json", RELEASED / "bench-1-sweeps.json")
+    page = view("check.json", SAMPLES / "compare.json", SAMPLES / "sweeps.json")
     assert page["answers"][:2] == ["✓ No", "✓ No"]
     assert re.fullmatch(r"cpu at \d+% of it", page["answers"][2])
     plots = {"verdicts", "bounds", "gate", "layouts", "roofline", "sweeps", "threads"}
@@ -82,7 +81,7 @@ def test_failing(view, stridecheck, plugins, cases, tmp_path):
     stridecheck(
         "compare", "--baseline", "cpu", "--candidate", plugin, *common, "--json", "broken.json", status=1
     )
-    slower = json.loads((RELEASED / "compare-1.json").read_text())
+    slower = json.loads((SAMPLES / "compare.json").read_text())
     slower["cases"][0] |= {"verdict": "slower", "ratio": 1.2, "low": 1.1, "high": 1.3, "workload": HOSTILE}
     (tmp_path / "slower.json").write_text(json.dumps(slower))
     results = ["check.json", "broken.json", "slower.json"]
@@ -98,7 +97,7 @@ def test_a_year_of_history(view, tmp_path):
     (tmp_path / "history").mkdir()
     noise = random.Random(1)
     for day in range(365):
-        run = json.loads((RELEASED / "1.history.json").read_text())
+        run = json.loads((SAMPLES / "1.history.json").read_text())
         run["time"] = (datetime(2026, 1, 1, tzinfo=UTC) + timedelta(day)).isoformat()
         run["checks"][0]["failures"] = int(day == 100)
         gate = run["comparisons"][0]

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from conftest import RELEASED
 
 import stridecheck as sc
 
@@ -173,6 +174,12 @@ def test_the_command_checks_replays_and_times_a_file(stridecheck, cases, tmp_pat
     assert "ratio_to_best_peer" in json.loads((tmp_path / "b.json").read_text())["benchmarks"][0]
     assert "needs one --op" in stridecheck("check", *backend, status=2)
     assert "has no 'lost'" in stridecheck("check", "--backend", "mine.py:lost", status=2)
+
+
+def test_released_known_failures_still_excuse_their_fault(stridecheck):
+    backend = ["--backend", f"{RELEASED}/mine.py:neg", "--op", "neg", "--framework", "numpy"]
+    output = stridecheck("check", *backend, "--count", "60", "--known", RELEASED / "known.cases")
+    assert "of the failures are known" in output
 
 
 def test_an_inferred_extent_survives_shrinking_and_is_named():

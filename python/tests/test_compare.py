@@ -2,11 +2,11 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
+from conftest import RELEASED
 
-SAMPLE = Path(__file__).parent / "released/bench-1.json"
+SAMPLE = RELEASED / "bench.json"
 # One pair gives no interval, and no noise reaches this threshold.
 UNTIMED = ["--rounds", "1", "--threshold", "100"]
 

@@ -3,13 +3,11 @@ import resource
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from conftest import BUILD
+from conftest import BUILD, RELEASED
 
-RELEASED = Path(__file__).parent / "released"
-RESULTS = [RELEASED / name for name in ("check-1.json", "bench-1.json", "compare-1.json")]
+RESULTS = [RELEASED / name for name in ("check.json", "bench.json", "compare.json")]
 RECORD = ["record", *RESULTS, "--history", "history", "--commit", "../0123abcd"]
 
 

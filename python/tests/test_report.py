@@ -1,10 +1,9 @@
 import json
 import re
-from pathlib import Path
 
 import pytest
+from conftest import RELEASED
 
-SAMPLES = sorted((Path(__file__).parent / "released").glob("*.json"))
 PNG_SIGNATURE = b"\x89PNG"
 
 
@@ -12,16 +11,6 @@ def pictures_of(folder):
     names = re.findall(r'<img src="([^"]+)"', (folder / "index.html").read_text())
     assert all((folder / name).read_bytes().startswith(PNG_SIGNATURE) for name in names)
     return names
-
-
-def test_every_released_format_still_renders(stridecheck, tmp_path):
-    stridecheck("report", *SAMPLES, "--out", "out")
-    assert set(pictures_of(tmp_path / "out")) >= {
-        "verdicts.png",
-        "bounds.png",
-        "speed-sample.png",
-        "sweeps.png",
-    }
 
 
 def test_failures_are_shown_and_their_text_stays_text(stridecheck, plugins, cases, tmp_path):
@@ -79,7 +68,7 @@ def test_empty_runs_do_not_read_as_passed(stridecheck, cases, tmp_path):
 def test_a_bad_file_is_named_and_nothing_is_written(stridecheck, tmp_path, content, message):
     if content is not None:
         (tmp_path / "bad.json").write_text(content)
-    output = stridecheck("report", SAMPLES[0], "bad.json", "--out", "out", status=2)
+    output = stridecheck("report", RELEASED / "check.json", "bad.json", "--out", "out", status=2)
     assert output.startswith("stridecheck: bad.json: ")
     assert message in output
     assert not (tmp_path / "out").exists()

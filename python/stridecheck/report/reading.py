@@ -182,15 +182,14 @@ def _add_backend(results: Results, document: Json, entry: Json) -> None:
         backend.classes.setdefault(group["class"], Tally()).add(_tally(group))
     backend.findings += map(_finding, entry["findings"])
     backend.unsupported_reasons.update(entry["unsupported_reasons"])
-    # Earlier releases lack some or all of the rest.
-    backend.interrupted |= bool(document.get("interrupted"))
-    backend.causes += map(_cause, entry.get("causes", []))
-    for group in entry.get("layouts", []):
+    backend.interrupted |= bool(document["interrupted"])
+    backend.causes += map(_cause, entry["causes"])
+    for group in entry["layouts"]:
         backend.layouts.setdefault(group["class"], Tally()).add(_tally(group))
-    backend.known_failures += int(entry.get("known_failures", 0))
-    backend.now_passing.update(entry.get("now_passing", []))
+    backend.known_failures += int(entry["known_failures"])
+    backend.now_passing.update(entry["now_passing"])
     backend.empirical.update(group["op"] for group in entry["ops"] if group.get("empirical"))
-    for reason, by_class in entry.get("left_out", {}).items():
+    for reason, by_class in entry["left_out"].items():
         backend.left_out.setdefault(reason, Counter()).update(by_class)
 
 

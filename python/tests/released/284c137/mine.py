@@ -1,0 +1,5 @@
+import numpy as np
+
+
+def neg(x):
+    return np.asarray(-x.ravel("K").reshape(x.shape))

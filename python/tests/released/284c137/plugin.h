@@ -1,0 +1,143 @@
+/* The backend interface. The reference, our kernels and the peers all sit behind it: a backend is a
+ * shared library that exports `stridecheck_backend`. This header is C99 and needs only DLPack's. */
+#ifndef STRIDECHECK_PLUGIN_H
+#define STRIDECHECK_PLUGIN_H
+
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-*, performance-enum-size): this is C. */
+
+/* A later version only adds fields at the ends of structs, and loads every earlier one. */
+#define SC_ABI_VERSION 2
+
+typedef enum {
+  SC_OK = 0,
+  SC_UNSUPPORTED = 1, /* A valid call that this backend does not do. Nothing was written. */
+  SC_INVALID = 2,     /* The call makes no sense. Nothing was written. */
+  SC_FAILED = 3,
+  SC_WRONG = 4 /* From an adapter: the kernel behind it gave a result of the wrong form. */
+} ScStatus;
+
+/* What a backend declares about itself. */
+enum {
+  /* An output may overlap inputs in any way. Otherwise only exact elementwise aliasing is asked. */
+  SC_ANY_OVERLAP = 1 << 0,
+  /* Where libraries disagree it gives stridecheck's own answer, and is held to that. */
+  SC_CANONICAL = 1 << 1,
+  /* Its device is emulated, so its results are labelled as such. */
+  SC_EMULATED = 1 << 2,
+  /* It is not meant to be fast, so a benchmark takes it only when asked to. */
+  SC_UNTIMED = 1 << 3,
+  /* Relaxed arithmetic. Each widens the bounds by what it explains. */
+  SC_FLUSHES_SUBNORMALS = 1 << 8,
+  SC_APPROXIMATE_DIVISION = 1 << 9,
+  SC_NARROWS_SCALARS = 1 << 10,
+  SC_TF32 = 1 << 11,
+  SC_HALF_ACCUMULATION = 1 << 12
+};
+
+/* `data` addresses element zero, at any alignment. `byte_offset` is 0. `strides`, in elements, is
+ * never null. An optional operand that is absent is not listed; a list repeats its name. */
+typedef struct {
+  const char* name;
+  DLTensor tensor;
+} ScOperand;
+
+typedef enum { SC_INTEGER, SC_REAL, SC_TEXT, SC_LIST } ScAttributeKind;
+
+typedef struct {
+  const char* name;
+  ScAttributeKind kind;
+  int64_t integer;
+  double real; /* Also set for SC_INTEGER. */
+  const char* text;
+  const int64_t* list;
+  size_t list_size;
+} ScAttribute;
+
+typedef struct {
+  const char* op;
+  const ScOperand* inputs; /* In the order of docs/ops.md. */
+  size_t input_count;
+  const ScOperand* outputs;
+  size_t output_count;
+  const ScAttribute* attributes; /* All that the op has, with defaults filled in. */
+  size_t attribute_count;
+  int32_t threads; /* The most CPU threads to use; 1 or more. */
+  void* stream;    /* From create_stream, or null. */
+  /* Since version 2. Nonzero where a benchmark repeats the last call, so that an adapter may keep what
+   * it prepared, and need not copy a result into the output. */
+  int32_t repeated;
+} ScCall;
+
+/* Where a function says why it did not return SC_OK. */
+typedef struct {
+  char text[512];
+} ScMessage;
+
+/* Bytes from the start of an allocation: [first, last). */
+typedef struct {
+  size_t first;
+  size_t last;
+} ScRange;
+
+/* For memory that the host must not dereference. Transfers are ordered on the stream. */
+typedef struct {
+  /* Aligned to 64 bytes or more. Null when there is not that much. */
+  void* (*allocate)(void* context, size_t bytes);
+  void (*release)(void* context, void* memory);
+  ScStatus (*upload)(void* context, void* to, const void* from, size_t bytes, void* stream, ScMessage* why);
+  ScStatus (*download)(void* context, void* to, const void* from, size_t bytes, void* stream, ScMessage* why);
+  /* The next three may be null, where every function finishes before it returns. */
+  void* (*create_stream)(void* context);
+  void (*destroy_stream)(void* context, void* stream);
+  ScStatus (*synchronize)(void* context, void* stream, ScMessage* why);
+
+  /* The rest came with version 2, and each may be null. */
+  /* As allocate, but only these ranges, which ascend, are going to be used. The others need no memory. */
+  void* (*allocate_sparse)(void* context, size_t bytes, const ScRange* used, size_t used_count);
+  /* Within the device. It is also the limit that a benchmark compares with. */
+  ScStatus (*copy)(void* context, void* to, const void* from, size_t bytes, void* stream, ScMessage* why);
+  /* Keeps the stream busy for longer than the host takes to queue a call. */
+  ScStatus (*stall)(void* context, void* stream, ScMessage* why);
+  /* Time what is queued between the two by the device's own clock, starting with cold caches. */
+  ScStatus (*start_timer)(void* context, void* stream, ScMessage* why);
+  ScStatus (*stop_timer)(void* context, void* stream, double* seconds, ScMessage* why);
+} ScDeviceApi;
+
+typedef struct {
+  uint32_t abi_version; /* SC_ABI_VERSION. First in every version. */
+  uint32_t flags;
+  const char* description;     /* One line: library, version, instruction set. */
+  const char* const* variants; /* Null, or a null-terminated list of what the entry point accepts. */
+  DLDevice device;
+  void* context; /* Handed back to every function. */
+  /* Nonzero if it does this op on this dtype, for some layouts at least. */
+  int (*supports)(void* context, const char* op, DLDataType dtype);
+  ScStatus (*run)(void* context, const ScCall* call, ScMessage* why);
+  /* Null for host memory. Also null where `device` is kDLCUDA and stridecheck's own memory and stream
+   * will do: those of `cuda`, or with SC_EMULATED those of `cuda-sim`. */
+  const ScDeviceApi* device_api;
+  /* Since version 2. The cases that it accepts for this op and dtype, such as
+   * "rank <= 4, K % 32 == 0, inner_stride == 1, finite". If it is null, or returns null: all. */
+  const char* (*accepts)(void* context, const char* op, DLDataType dtype);
+} ScBackend;
+
+/* The entry point. `variant` is what follows the colon in `--backend name:variant`, or "". The
+ * result must stay valid while the library is loaded. On failure: null, and the reason in `why`. */
+__attribute__((visibility("default"))) const ScBackend* stridecheck_backend(const char* variant,
+                                                                            ScMessage* why);
+
+/* NOLINTEND(modernize-*, performance-enum-size) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* STRIDECHECK_PLUGIN_H */
