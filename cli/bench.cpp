@@ -65,12 +65,14 @@ class Spread {
   std::multimap<double, std::string> values_;
 };
 
-std::map<std::string, std::string> context_of(const Arguments& arguments, std::span<const Backend> backends) {
+std::map<std::string, std::string> context_of(const Arguments& arguments, const Contestants& contestants) {
   std::map<std::string, std::string> context = environment();
   context.insert({{"format", "stridecheck-bench"},
                   {"format_version", "1"},
                   {"threads", std::to_string(arguments.threads)}});
-  for (const Backend& backend : backends) {
+  for (std::size_t i = 0; i < contestants.backends().size(); ++i) {
+    const Backend& backend = contestants.backends()[i];
+    if (contestants.is_peer(i)) context["role " + backend.name()] = "peer";
     context["backend " + backend.name()] =
         (backend.declares(SC_EMULATED) ? "emulated: " : "") + backend.description();
   }
@@ -117,13 +119,12 @@ class Benchmark {
     }
   }
 
-  std::string json() const { return json_.finish(context_of(arguments_, contestants_.backends())); }
+  std::string json() const { return json_.finish(context_of(arguments_, contestants_)); }
 
   Exit exit_status() const {
-    // A peer that nobody named need not support anything.
     Verdicts verdicts(false);
     for (std::size_t i = 0; i < tallies_.size(); ++i) {
-      if (i == 0 || !arguments_.backends.empty() || tallies_[i].evidence() > 0) verdicts.add(tallies_[i]);
+      if (!contestants_.is_peer(i)) verdicts.add(tallies_[i]);
     }
     return verdicts.exit_status();
   }

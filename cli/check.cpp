@@ -38,16 +38,23 @@ void parse_shard(const std::string& text, conformance::CheckOptions& options) {
   }
 }
 
-conformance::CaseSource source_of(const Arguments& arguments) {
-  if (arguments.case_files.empty()) {
-    const std::optional<Index> count = arguments.time.empty() ? arguments.count : Index{1} << 40;
-    return conformance::CaseSource::generated(arguments.selection(), arguments.seed, count);
-  }
+/// For each backend. A line of a file was asked for by name, so it counts even where its op is lacking.
+std::vector<conformance::CaseSource> sources_of(const Arguments& arguments,
+                                                std::span<const conformance::Profile> profiles) {
   std::vector<CaseLine> lines;
   for (const std::string& file : arguments.case_files) {
     std::ranges::move(read_case_file(file), std::back_inserter(lines));
   }
-  return conformance::CaseSource::from_lines(lines, arguments.selection());
+  const std::optional<Index> count = arguments.time.empty() ? arguments.count : Index{1} << 40;
+  conformance::Selection selection = arguments.selection();
+  std::vector<conformance::CaseSource> sources;
+  for (const conformance::Profile& profile : profiles) {
+    if (arguments.case_files.empty()) selection.claimed_by = &profile;
+    sources.push_back(arguments.case_files.empty()
+                          ? conformance::CaseSource::generated(selection, arguments.seed, count)
+                          : conformance::CaseSource::from_lines(lines, selection));
+  }
+  return sources;
 }
 
 /// One line that rewrites itself on a terminal, and a line now and then in a log.
@@ -93,6 +100,23 @@ conformance::CheckOptions options_of(const Arguments& arguments) {
   return options;
 }
 
+CheckedBackend check_backend(const Arguments& arguments, const conformance::Profile& profile,
+                             const conformance::CaseSource& source, const std::vector<CaseLine>& known,
+                             conformance::CheckOptions options) {
+  const bool on_gpu = profile.on_device && !profile.declares(SC_EMULATED);
+  options.jobs =
+      arguments.jobs.value_or(std::min(conformance::usable_cores(), on_gpu ? most_device_jobs : 1024));
+  Progress progress(profile.title());
+  options.progress = [&](double share, const Tally& tally) { progress.show(share, tally); };
+  CheckedBackend checked{
+      profile, conformance::check(profile, source, options), {}, arguments.is_peer(profile.name())};
+  progress.clear();
+  conformance::ExplainOptions how{options.worker, options.jobs};
+  if (!checked.is_peer) how = {options.worker, options.jobs, arguments.strict, known, options.keeps_every_finding};
+  checked.explanation = explain(profile, source, checked.results, how);
+  return checked;
+}
+
 }  // namespace
 
 Exit check(const Arguments& arguments) {
@@ -102,7 +126,7 @@ Exit check(const Arguments& arguments) {
     profiles.push_back(conformance::probe(spec));
   }
   if (options.time) *options.time /= static_cast<double>(profiles.size());
-  const conformance::CaseSource source = source_of(arguments);
+  const std::vector<conformance::CaseSource> sources = sources_of(arguments, profiles);
   const std::vector<CaseLine> known = known_failures(arguments);
   std::vector<std::string> inputs = arguments.case_files;
   for (const conformance::Profile& profile : profiles) {
@@ -116,22 +140,15 @@ Exit check(const Arguments& arguments) {
   conformance::catch_interruptions();
   std::vector<CheckedBackend> all;
   Verdicts verdicts(arguments.strict);
-  for (const conformance::Profile& profile : profiles) {
-    const bool on_gpu = profile.on_device && !profile.declares(SC_EMULATED);
-    options.jobs =
-        arguments.jobs.value_or(std::min(conformance::usable_cores(), on_gpu ? most_device_jobs : 1024));
-    Progress progress(profile.title());
-    options.progress = [&](double share, const Tally& tally) { progress.show(share, tally); };
-    CheckedBackend& checked =
-        all.emplace_back(CheckedBackend{profile, conformance::check(profile, source, options), {}});
-    progress.clear();
-    checked.explanation =
-        explain(profile, source, checked.results,
-                {options.worker, options.jobs, arguments.strict, known, options.keeps_every_finding});
+  for (std::size_t i = 0; i < profiles.size(); ++i) {
+    const CheckedBackend& checked =
+        all.emplace_back(check_backend(arguments, profiles[i], sources[i], known, options));
     fmt::print("{}", check_text(arguments, checked));
-    verdicts.add(checked.results.total(), checked.explanation.known_failures());
+    if (!checked.is_peer) verdicts.add(checked.results.total(), checked.explanation.known_failures());
   }
   json.write(check_json(arguments, all));
+  // These two are a verdict on the backends under test.
+  std::erase_if(all, [](const CheckedBackend& checked) { return checked.is_peer; });
   junit.write(check_junit(arguments, all));
   if (conformance::interrupting_signal == 0) new_known.write(known_failures_file(all));
   return verdicts.exit_status();

@@ -58,6 +58,7 @@ Json backend_json(const CheckedBackend& backend, int threads) {
                            {"description", profile.description},
                            {"emulated", profile.declares(SC_EMULATED)}},
                           results.total());
+  if (backend.is_peer) entry["peer"] = true;
   for (const char* list : {"declares", "ops", "classes", "layouts", "findings", "causes", "now_passing"}) {
     entry[list] = Json::array();
   }

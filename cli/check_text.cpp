@@ -57,6 +57,32 @@ std::string imprecise_text(const CheckedBackend& backend, const conformance::Tar
              : text;
 }
 
+std::string peer_text(const CheckedBackend& peer) {
+  std::string text = fmt::format("{}, a peer: {}\n", peer.profile.title(), summary(peer.results.total()));
+  if (peer.new_failures(false) > 0) {
+    text += "  its faults do not fail this run; --json keeps them, and --backend prints them\n";
+  }
+  return text;
+}
+
+/// Those that were asked for by name.
+std::string unclaimed_text(const Arguments& arguments, const conformance::Profile& profile) {
+  const conformance::Selection asked = arguments.selection();
+  std::string text;
+  for (const Op* op : asked.ops) {
+    std::string lacking;
+    bool has_any = false;
+    for (const DType dtype : all_dtypes) {
+      if (!asked.includes(*op, dtype)) continue;
+      const bool has = profile.domain(*op, dtype) != nullptr;
+      has_any |= has;
+      if (!has && !asked.dtypes.empty()) lacking += fmt::format(" {}", name_of(dtype));
+    }
+    if (!has_any || !lacking.empty()) text += fmt::format("  it does not have {}{}\n", op->name, lacking);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string summary(const conformance::Tally& tally) {
@@ -76,6 +102,7 @@ std::string describe(const Cause& cause, const conformance::Target& target) {
 }
 
 std::string check_text(const Arguments& arguments, const CheckedBackend& backend) {
+  if (backend.is_peer) return peer_text(backend);
   const conformance::Target target{backend.profile.spec, arguments.threads};
   std::string text = (arguments.strict ? "" : imprecise_text(backend, target)) + causes_text(backend, target);
   for (const CaseLine& line : backend.explanation.now_passing) {
@@ -87,6 +114,7 @@ std::string check_text(const Arguments& arguments, const CheckedBackend& backend
   if (conformance::interrupting_signal != 0) word = "INTERRUPTED";
   if (backend.new_failures(arguments.strict) > 0) word = "FAILED";
   text += fmt::format("{}: {}: {}\n", backend.profile.title(), word, summary(total));
+  text += unclaimed_text(arguments, backend.profile);
   if (const Index known = backend.explanation.known_failures(); known > 0) {
     text += fmt::format("  {} of the failures are known\n", known);
   }

@@ -10,6 +10,7 @@ struct CheckedBackend {
   conformance::Profile profile;
   conformance::Results results;
   conformance::Explanation explanation;
+  bool is_peer = false;
 
   Index new_failures(bool strict) const {
     return results.total().failures(strict) - explanation.known_failures();

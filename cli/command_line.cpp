@@ -50,6 +50,11 @@ void add_backends(CLI::App& command, Arguments& arguments, const std::string& de
   command.get_option("--backend")->allow_extra_args(command.get_name() != "replay");
 }
 
+void add_peers(CLI::App& command, Arguments& arguments) {
+  add_repeated(command, "--peer", arguments.peers,
+               "A backend for comparison, whose faults are reported and do not fail the run");
+}
+
 void add_backend_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--accepts", arguments.accepts,
                      "Only cases that meet these conditions: 'rank <= 4, finite'");
@@ -72,6 +77,7 @@ void add_case_options(CLI::App& command, Arguments& arguments) {
 
 void add_check_options(CLI::App& command, Arguments& arguments) {
   add_backends(command, arguments, "cpu");
+  add_peers(command, arguments);
   add_case_options(command, arguments);
   add_verdict_options(command, arguments);
   add_seed(command, arguments);
@@ -91,7 +97,8 @@ void add_check_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_bench_options(CLI::App& command, Arguments& arguments) {
-  add_backends(command, arguments, "cpu and the peers");
+  add_backends(command, arguments, "cpu, with the installed peers");
+  add_peers(command, arguments);
   add_case_options(command, arguments);
   add_threads(command, arguments);
   add_number(command, "--rounds", arguments.rounds, 1, 10'000,

@@ -29,7 +29,12 @@ conformance::Selection Arguments::selection() const {
 std::vector<conformance::BackendSpec> Arguments::specs(const std::vector<std::string>& defaults) const {
   std::vector<conformance::BackendSpec> all;
   bool has_function = false;
-  for (const std::string& name : backends.empty() ? defaults : backends) {
+  std::vector<std::string> names = backends.empty() ? defaults : backends;
+  for (const std::string& name : names) {
+    if (is_peer(name)) refuse("{} is under test, so it cannot be a --peer too", name);
+  }
+  names.insert(names.end(), peers.begin(), peers.end());
+  for (const std::string& name : names) {
     if (std::ranges::count(all, name, &conformance::BackendSpec::name) > 0) continue;
     conformance::BackendSpec& spec = all.emplace_back(name);
     spec.accepts = accepts;

@@ -14,6 +14,7 @@ enum class Exit : std::uint8_t { passed = 0, kernel_failed = 1, wrong_use = 2, i
 
 struct Arguments {
   std::vector<std::string> backends;
+  std::vector<std::string> peers;
   std::vector<std::string> ops;
   std::vector<std::string> dtypes;
   std::vector<std::string> case_files;
@@ -63,8 +64,9 @@ struct Arguments {
 
   /// Once the backends have been asked for their custom ops.
   conformance::Selection selection() const;
-  /// The named backends, each once, or else `defaults`.
+  /// The named backends, each once, or else `defaults`. Then the named peers.
   std::vector<conformance::BackendSpec> specs(const std::vector<std::string>& defaults) const;
+  bool is_peer(const std::string& backend) const { return std::ranges::count(peers, backend) > 0; }
 };
 
 /// Turns what each backend did into an exit status.

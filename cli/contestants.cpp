@@ -22,10 +22,16 @@ bool can_load(const BackendSpec& spec) {
 Contestants::Contestants(const Arguments& arguments)
     : options_{arguments.threads, arguments.timeout_seconds} {
   perf::prepare_process_for_timing();
-  const std::vector<BackendSpec> specs = arguments.specs({});
+  const std::vector<BackendSpec> specs = 
+      arguments.peers.empty() ? arguments.specs({}) : arguments.specs({"cpu"});
   enter_python_for(specs, arguments);
   for (const BackendSpec& spec : specs) add(spec);
-  if (specs.empty()) add_defaults(arguments);
+  if (specs.empty()) {
+    add_defaults(arguments);
+  } else {
+    under_test_ = static_cast<std::size_t>(
+        std::ranges::count_if(specs, [&](const BackendSpec& spec) { return !arguments.is_peer(spec.name); }));
+  }
 }
 
 void Contestants::add(const BackendSpec& spec) {

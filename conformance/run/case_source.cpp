@@ -7,7 +7,8 @@ namespace stridecheck::conformance {
 
 bool Selection::includes(const Op& op, DType dtype) const {
   return op.takes(dtype) && (ops.empty() || std::ranges::find(ops, &op) != ops.end()) &&
-         (dtypes.empty() || std::ranges::find(dtypes, dtype) != dtypes.end());
+         (dtypes.empty() || std::ranges::find(dtypes, dtype) != dtypes.end()) &&
+         (claimed_by == nullptr || claimed_by->domain(op, dtype) != nullptr);
 }
 
 void CaseSource::add_lines(const std::vector<CaseLine>& lines, const Selection& selection,

@@ -11,6 +11,7 @@ namespace stridecheck::conformance {
 struct Selection {
   std::vector<const Op*> ops = {};  ///< All when empty, as for dtypes.
   std::vector<DType> dtypes = {};
+  const Profile* claimed_by = nullptr;  ///< Leaves out the ops and dtypes that this backend lacks.
 
   bool includes(const Op& op, DType dtype) const;
 };

@@ -120,6 +120,15 @@ def test_a_run_that_checks_nothing_is_no_success(stridecheck, plugins, cases):
     assert "NOTHING WAS MEASURED" in stridecheck("bench", "--cases", cases("# empty"), status=3)
 
 
+def test_what_a_backend_never_claimed_is_not_counted(stridecheck, plugins, cases, tmp_path):
+    unruly = ["--backend", f"{plugins}/unruly.so", "--accepts", "rank == 1"]
+    assert ", 0 unsupported" in stridecheck("check", *unruly, "--count", "5", "--json", "c.json")
+    (backend,) = json.loads((tmp_path / "c.json").read_text())["backends"]
+    assert [(group["op"], group["dtype"]) for group in backend["ops"]] == [("neg", "f32")]
+    assert "it does not have add" in stridecheck("check", *unruly, "--op", "add", "--time", "1h", status=3)
+    assert "1 unsupported" in stridecheck("check", *unruly, "--cases", cases("exp f32 x=[2]"), status=3)
+
+
 def test_time_ends_an_endless_run(stridecheck):
     assert "cpu: ok" in stridecheck("check", "--op", "neg", "--time", "1s")
 
@@ -135,6 +144,7 @@ def test_time_ends_an_endless_run(stridecheck):
         (["check", "--backend", "cpu:vax"], "no variant 'vax'"),
         (["check", "--op", "neg", "--accepts", "K % 32 == 0"], "'k' is no attribute or dimension of neg"),
         (["check", "--framework", "torch"], "are for a Python function"),
+        (["check", "--peer", "cpu"], "cpu is under test"),
         (["check", "--seed", "-1"], "--seed is '-1'"),
         (["check", "--threads", "0"], "--threads is '0'"),
         (["check", "--time", "soon"], "--time is 'soon'"),

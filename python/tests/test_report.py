@@ -29,6 +29,19 @@ def test_failures_are_shown_and_their_text_stays_text(stridecheck, plugins, case
     assert len(pictures_of(tmp_path / "out")) == 2
 
 
+@pytest.mark.parametrize(("role", "status", "answer"), [("--peer", 0, "✓ No"), ("--backend", 1, "✗ Yes")])
+def test_the_first_tile_agrees_with_the_exit_status(stridecheck, plugins, cases, tmp_path, role, status, answer):
+    common = ["--backend", "cpu", role, f"{plugins}/unruly.so:fail", "--cases", cases("neg f32 x=[13]")]
+    stridecheck("check", *common, "--json", "c.json", "--junit", "j.xml", status=status)
+    stridecheck("bench", *common, "--rounds", "1", "--json", "b.json", status=status)
+    stridecheck("report", "c.json", "b.json", "--out", "out")
+    tile, rest = (tmp_path / "out/index.html").read_text().split("</section>", 1)
+    assert answer in tile
+    assert ("unruly" in tile) == ("<failure" in (tmp_path / "j.xml").read_text()) == bool(status)
+    assert "thirteen" in rest
+    assert ('id="peer-findings"' in rest) == (role == "--peer")
+
+
 def test_the_wrong_elements_are_drawn(stridecheck, plugins, cases, tmp_path):
     mutant = f"{plugins}/mutants.so:tail_of_long_row_dropped"
     stridecheck(

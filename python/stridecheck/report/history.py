@@ -65,12 +65,15 @@ def summarise(results: Results, commit: str = "") -> Run:
         backends={name: text for run in results.runs for name, text in run.backends.items()}
         | {backend.title: backend.description for backend in results.checked.values()},
         stages=results.stages,
-        checks=[_check_summary(backend) for backend in results.checked.values()],
+        checks=[_check_summary(backend) for backend in results.backends(peers=False)],
         comparisons=results.comparisons,
         workloads=[summary for run in results.runs for summary in _workload_summaries(run)],
         furthest=_furthest(results.runs),
         benchmark_failures=[
-            f"{run.title(backend)}: {line}" for run in results.runs for backend, line, _ in run.failures()
+            f"{run.title(backend)}: {line}" 
+            for run in results.runs
+            for backend, line, _ in run.failures()
+            if backend not in run.peers
         ],
     )
 

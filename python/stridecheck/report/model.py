@@ -101,6 +101,8 @@ class CheckedBackend:
     now_passing: set[str] = field(default_factory=set)
     empirical: set[str] = field(default_factory=set)
     interrupted: bool = False
+    is_peer: bool = False
+    """It is there for comparison, so its faults do not fail the run."""
 
     @property
     def failures(self) -> int:
@@ -159,7 +161,9 @@ class BenchRun:
     machine: str
     cache_bytes: dict[str, int]
     backends: dict[str, str]
-    """Descriptions by name. The first is the subject, and the others are its peers."""
+    """Descriptions by name. The first is the subject, which is compared with the others."""
+    peers: set[str] = field(default_factory=set)
+    """Those whose faults do not fail the run."""
     workloads: list[Workload] = field(default_factory=list)
     sweeps: list[Workload] = field(default_factory=list)
     layouts: list[Workload] = field(default_factory=list)
@@ -268,6 +272,9 @@ class Results:
     checked: dict[str, CheckedBackend] = field(default_factory=dict)
     runs: list[BenchRun] = field(default_factory=list)
     stages: list[Stage] = field(default_factory=list)
+
+    def backends(self, *, peers: bool) -> list[CheckedBackend]:
+        return [backend for backend in self.checked.values() if backend.is_peer == peers]
 
     @property
     def has_run(self) -> bool:

@@ -53,7 +53,8 @@ def _run_section(run: BenchRun, pictures: Pictures) -> dict[str, object]:
 def write_report(results: Results, folder: Path, commit: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     pictures = Pictures(folder)
-    backends = list(results.checked.values())
+    peers = results.backends(peers=True)
+    backends = results.backends(peers=False) + peers
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("stridecheck.report"),
         autoescape=True,
@@ -73,6 +74,7 @@ def write_report(results: Results, folder: Path, commit: str) -> Path:
     html = environment.get_template("page.html").render(
         latest=latest,
         answers=answers.first_screen(latest, linked=results.has_run),
+        faulty_peers=[peer for peer in peers if peer.failures],
         damaged=results.damaged,
         comparisons=[(one, pictures.add("gate", gate_plot(one))) for one in results.comparisons],
         history=[(run, answers.failures(run), answers.slowdowns(run)) for run in reversed(results.history)],

@@ -171,8 +171,10 @@ def _cause(entry: Json) -> Cause:
 
 def _add_backend(results: Results, document: Json, entry: Json) -> None:
     title = entry["name"] + (" (emulated)" if entry["emulated"] else "")
-    backend = results.checked.setdefault(title, CheckedBackend(title, entry["description"]))
-    backend.strict |= bool(document["strict"])
+    is_peer = bool(entry.get("peer"))
+    title += " (peer)" * is_peer
+    backend = results.checked.setdefault(title, CheckedBackend(title, entry["description"], is_peer=is_peer))
+    backend.strict |= bool(document["strict"]) and not is_peer
     backend.seeds.add(int(document["seed"]))
     backend.declares.update(entry["declares"])
     backend.total.add(_tally(entry))
@@ -224,6 +226,8 @@ def _bench_run(document: Json) -> BenchRun:
         backend, line = entry["run_name"].rsplit("/", 1)
         if backend not in (LIMIT, PEAK):
             run.backends.setdefault(backend, context[f"backend {backend}"])
+        if context.get(f"role {backend}") == "peer":
+            run.peers.add(backend)
         name = entry.get("label", "")
         workload = workloads.setdefault(name, Workload(name))
         case = workload.cases.setdefault(line, TimedCase(line, float(entry["bytes"]), float(entry["flops"])))
