@@ -5,6 +5,7 @@ option(STRIDECHECK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(STRIDECHECK_PEERS "Build the peer backends, for this machine's CPU only" ON)
 option(STRIDECHECK_CUDA "Build the cuda backend, if there is a CUDA toolkit" ON)
 option(STRIDECHECK_WERROR "Treat warnings as errors" OFF)
+set(STRIDECHECK_VECTOR_SETS AVX3 AVX2 SSE4 NEON CACHE STRING "Highway's targets to compile the CPU kernels for")
 set(STRIDECHECK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Settings.cmake)

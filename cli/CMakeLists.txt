@@ -10,9 +10,8 @@ target_compile_definitions(stridecheck_api PRIVATE STRIDECHECK_VERSION="${PROJEC
 target_link_options(stridecheck_api PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/api.map)
 set_target_properties(stridecheck_api PROPERTIES OUTPUT_NAME stridecheck LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 stridecheck_expose_folder(stridecheck_api PUBLIC)
-# Their libraries take far longer to optimise than to run.
-set_source_files_properties(command_line.cpp check_json.cpp compare_json.cpp stored_runs.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+# Nothing here is hot, and its libraries take far longer to optimise than to run.
+target_compile_options(stridecheck_api PRIVATE -O0)
 
 add_executable(stridecheck main.cpp)
 add_executable(stridecheck::stridecheck ALIAS stridecheck)

@@ -46,7 +46,7 @@ void sc_set_python_loader(ScPythonLoader loader) {
     ScMessage why{};
     const ScBackend* backend = loader(static_cast<int>(words.size()), words.data(), &why);
     if (backend == nullptr) {
-      refuse("backend {}: {}", spec.name.ends_with(".pickle") ? "in Python" : spec.name, text_of(why));
+      refuse("backend {}: {}", spec.is_callers() ? "in Python" : spec.name, text_of(why));
     }
     return *backend;
   };

@@ -112,7 +112,8 @@ CheckedBackend check_backend(const Arguments& arguments, const conformance::Prof
       profile, conformance::check(profile, source, options), {}, arguments.is_peer(profile.name())};
   progress.clear();
   conformance::ExplainOptions how{options.worker, options.jobs};
-  if (!checked.is_peer) how = {options.worker, options.jobs, arguments.strict, known, options.keeps_every_finding};
+  if (!checked.is_peer)
+    how = {options.worker, options.jobs, arguments.strict, known, options.keeps_every_finding};
   checked.explanation = explain(profile, source, checked.results, how);
   return checked;
 }

@@ -22,7 +22,7 @@ bool can_load(const BackendSpec& spec) {
 Contestants::Contestants(const Arguments& arguments)
     : options_{arguments.threads, arguments.timeout_seconds} {
   perf::prepare_process_for_timing();
-  const std::vector<BackendSpec> specs = 
+  const std::vector<BackendSpec> specs =
       arguments.peers.empty() ? arguments.specs({}) : arguments.specs({"cpu"});
   enter_python_for(specs, arguments);
   for (const BackendSpec& spec : specs) add(spec);

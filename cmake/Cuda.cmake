@@ -10,7 +10,14 @@ if(NOT CMAKE_CUDA_COMPILER)
 endif()
 
 if(NOT CMAKE_CUDA_ARCHITECTURES)
-  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+  if(DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES $ENV{CUDAARCHS})
+  elseif(EXISTS /dev/nvidiactl)
+    set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+  else()
+    # PTX alone takes a third of the time. A driver compiles it for whichever GPU it later meets.
+    set(CMAKE_CUDA_ARCHITECTURES 80-virtual)
+  endif()
 endif()
 # The runtime is linked by name below, so that it reaches only the modules that use it.
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)

@@ -12,6 +12,13 @@ if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# Most of a file's time goes to the headers and templates that it shares with its neighbours. Tuned code
+# opts out, so that its inlining does not depend on them.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+endif()
+
 # Programs find the modules from their own place, so the build tree has an installed tree's shape.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(STRIDECHECK_MODULE_DIR ${PROJECT_BINARY_DIR}/lib/stridecheck)
@@ -20,7 +27,7 @@ file(MAKE_DIRECTORY ${STRIDECHECK_MODULE_DIR})
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # With relative paths, a wheel or another clone shares this build's objects.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_DEPEND=1 ${CCACHE})
 endif()
 
 # A case line must give the same bytes everywhere, so the compiler may not fuse roundings itself.

@@ -40,7 +40,7 @@ void encode(const std::optional<Dims>& value, ScAttribute& to) {
 void require_kind(const ScAttribute& from, bool matches, std::string_view kind) {
   if (!matches) refuse("attribute {} must be {}", from.name, kind);
 }
-std::string_view text_of(const ScAttribute& from) {
+std::string_view text_in(const ScAttribute& from) {
   require_kind(from, from.kind == SC_TEXT && from.text != nullptr, "text");
   return from.text;
 }
@@ -59,9 +59,9 @@ void decode(const ScAttribute& from, double& value) {
   decode(from, number);
   value = number.real();
 }
-void decode(const ScAttribute& from, OpId& value) { value = built_in_op_named(text_of(from)); }
-void decode(const ScAttribute& from, DType& value) { value = dtype_named(text_of(from)); }
-void decode(const ScAttribute& from, EpsOn& value) { value = eps_on_named(text_of(from)); }
+void decode(const ScAttribute& from, OpId& value) { value = built_in_op_named(text_in(from)); }
+void decode(const ScAttribute& from, DType& value) { value = dtype_named(text_in(from)); }
+void decode(const ScAttribute& from, EpsOn& value) { value = eps_on_named(text_in(from)); }
 void decode(const ScAttribute& from, Dims& value) {
   const bool readable = from.list != nullptr || from.list_size == 0;
   require_kind(from, from.kind == SC_LIST && readable && from.list_size <= max_rank,

@@ -7,17 +7,17 @@
 namespace stridecheck {
 namespace {
 
-std::string text_of(Index value) { return std::to_string(value); }
-std::string text_of(double value) { return fmt::format("{}", value); }
-std::string text_of(const Scalar& value) {
+std::string spelling_of(Index value) { return std::to_string(value); }
+std::string spelling_of(double value) { return fmt::format("{}", value); }
+std::string spelling_of(const Scalar& value) {
   const bool keeps_sign = value.integer() != 0 || !std::signbit(value.real());
-  return value.is_integer() && keeps_sign ? text_of(value.integer()) : text_of(value.real());
+  return value.is_integer() && keeps_sign ? spelling_of(value.integer()) : spelling_of(value.real());
 }
-std::string text_of(OpId value) { return std::string(name_of(value)); }
-std::string text_of(DType value) { return std::string(name_of(value)); }
-std::string text_of(EpsOn value) { return std::string(name_of(value)); }
-std::string text_of(const Dims& value) { return value.empty() ? "[]" : comma_separated(value); }
-std::string text_of(const std::optional<Dims>& value) { return value ? text_of(*value) : "all"; }
+std::string spelling_of(OpId value) { return std::string(name_of(value)); }
+std::string spelling_of(DType value) { return std::string(name_of(value)); }
+std::string spelling_of(EpsOn value) { return std::string(name_of(value)); }
+std::string spelling_of(const Dims& value) { return value.empty() ? "[]" : comma_separated(value); }
+std::string spelling_of(const std::optional<Dims>& value) { return value ? spelling_of(*value) : "all"; }
 
 class Printer {
  public:
@@ -118,7 +118,7 @@ class Printer {
 }  // namespace
 
 std::string attribute_text(const Attributes& attributes, const AttributeSpec& spec) {
-  return std::visit([&](auto field) { return text_of(attributes.*field); }, spec.field);
+  return std::visit([&](auto field) { return spelling_of(attributes.*field); }, spec.field);
 }
 
 std::string to_line(const Case& steps) {

@@ -1,6 +1,10 @@
 #pragma once
 
 #include <fmt/core.h>
+// fmt::format moved to this header, which is slower to compile.
+#if FMT_VERSION >= 110000
+#include <fmt/format.h>
+#endif
 
 #include <stdexcept>
 #include <utility>

@@ -10,7 +10,7 @@ namespace {
 constexpr Index search_steps = 1 << 20;
 
 /// step * k, for any k from 0 to most.
-struct Term {
+struct Progression {
   Index step = 0;
   Index most = 0;
 };
@@ -20,7 +20,7 @@ class SumSearch {
  public:
   void add(Index step, Index most) {
     if (step == 0 || most <= 0) return;
-    for (Term& term : terms_) {
+    for (Progression& term : terms_) {
       if (term.step == step) {
         term.most += most;
         return;
@@ -30,7 +30,7 @@ class SumSearch {
   }
 
   Overlap can_reach(Index target) {
-    terms_.sort([](const Term& a, const Term& b) { return a.step > b.step; });
+    terms_.sort([](const Progression& a, const Progression& b) { return a.step > b.step; });
     for (int i = terms_.size() - 1; i >= 0; --i) {
       rest_sum_[i] = rest_sum_[i + 1] + terms_[i].step * terms_[i].most;
       rest_divisor_[i] = std::gcd(rest_divisor_[i + 1], terms_[i].step);
@@ -46,7 +46,7 @@ class SumSearch {
     if (target < 0 || target > rest_sum_[depth]) return false;
     if (target == 0) return true;
     if (target % rest_divisor_[depth] != 0) return false;
-    const Term& term = terms_[depth];
+    const Progression& term = terms_[depth];
     const Index least = divide_up(std::max<Index>(target - rest_sum_[depth + 1], 0), term.step);
     for (Index k = std::min(term.most, target / term.step); k >= least && --steps_left_ >= 0; --k) {
       if (search(depth + 1, target - k * term.step)) return true;
@@ -54,7 +54,7 @@ class SumSearch {
     return false;
   }
 
-  InlineVector<Term, capacity> terms_;
+  InlineVector<Progression, capacity> terms_;
   std::array<Index, capacity + 1> rest_sum_{};
   std::array<Index, capacity + 1> rest_divisor_{};
   Index steps_left_ = search_steps;
@@ -62,7 +62,7 @@ class SumSearch {
 
 /// Two indices collide when their differences d cancel. Taking `top` as the largest-stride axis on
 /// which they differ: d[top] is 1 to most, and each lower d is -most to most.
-Overlap collides_at(const InlineVector<Term, max_rank>& axes, int top, Index span_below) {
+Overlap collides_at(const InlineVector<Progression, max_rank>& axes, int top, Index span_below) {
   SumSearch search;
   search.add(axes[top].step, axes[top].most - 1);
   for (int axis = 0; axis < top; ++axis) search.add(axes[axis].step, 2 * axes[axis].most);
@@ -84,13 +84,13 @@ Addresses addresses_of(const View& view) {
 
 Overlap self_overlap(const Dims& shape, const Dims& strides) {
   if (volume(shape) == 0) return Overlap::no;
-  InlineVector<Term, max_rank> axes;
+  InlineVector<Progression, max_rank> axes;
   for (int axis = shape.size() - 1; axis >= 0; --axis) {
     if (shape[axis] == 1) continue;
     if (strides[axis] == 0) return Overlap::yes;
     axes.push_back({std::abs(strides[axis]), shape[axis] - 1});
   }
-  axes.sort([](const Term& a, const Term& b) { return a.step < b.step; });
+  axes.sort([](const Progression& a, const Progression& b) { return a.step < b.step; });
 
   Overlap answer = Overlap::no;
   Index span_below = 0;

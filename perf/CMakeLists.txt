@@ -3,6 +3,8 @@ stridecheck_library(perf
           sampler.cpp stream_loop.cpp workloads.cpp
   PUBLIC stridecheck::judge benchmark::benchmark
   PRIVATE stridecheck::highway OpenMP::OpenMP_CXX)
+# Each includes itself once for every instruction set.
+set_source_files_properties(arithmetic_limit.cpp stream_loop.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/workloads ${STRIDECHECK_MODULE_DIR}/workloads SYMBOLIC)
 

@@ -77,7 +77,7 @@ constexpr FloatFormat format_of(DType dtype) {
   }
 }
 
-inline double float_value(DType dtype, Bits bits) {
+[[gnu::always_inline]] inline double float_value(DType dtype, Bits bits) {
   if (dtype == DType::f64) return std::bit_cast<double>(bits);
   if (dtype == DType::f32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   const FloatFormat format = format_of(dtype);

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from nightly_stages import BUILD, MODULE, ROOT, Stages
 
-STAGES = ("check", "large", "gate", "bench")
+STAGES = ("check", "tests", "large", "gate", "bench")
 PASSED, FAILED, WRONG_USE, INCONCLUSIVE = range(4)
 SKIP_COMMIT, STOP_BISECTING = 125, 128
 
@@ -106,6 +106,8 @@ def run_stages(stages: Stages, options: argparse.Namespace) -> None:
             stages.stridecheck(
                 "check", [*check, f"--seed={options.seed}", f"--time={options.time}"], f"seed {options.seed}"
             )
+    if "tests" in options.only:
+        stages.tests()
     if "large" in options.only:
         stages.large()
     if baseline and (module := stages.build_commit(baseline)):

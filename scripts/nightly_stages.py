@@ -100,6 +100,10 @@ class Stages:
             outcome = {1: "failed", 3: "inconclusive"}.get(status, "could not run")
             self.note(stage, outcome, f"{note}{note and '; '}{self._last_line(stage)}")
 
+    def tests(self) -> None:
+        status = self._run("tests", [ROOT / "scripts/test-full"])
+        self.note("tests", "failed" if status else "passed", self._last_line("tests") if status else "")
+
     def large(self) -> None:
         results = self.file("large", ".xml")
         if self._run("large", ["ctest", "--preset", "release", "-L", "large", "--output-junit", results]):

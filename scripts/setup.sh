@@ -47,9 +47,19 @@ install_python() (
   fi
   [[ -e $stamp ]] && return
   say "Installing into .venv: $(grep -v '^#' "$1" | xargs)"
-  "$root/.venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$1" >&2
+  "$root/.venv/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check -r "$1" >&2
   touch "$stamp"
 )
+
+# What the tests of PyTorch and of the reports need, and are skipped without.
+install_test_tools() {
+  if command -v micromamba >/dev/null; then
+    "$root/scripts/install-torch"
+  else
+    say "Without micromamba, the tests that need PyTorch are skipped"
+  fi
+  install_packages chromium
+}
 
 # Arguments: a preset, then targets.
 build() {

@@ -68,6 +68,7 @@ jobs:
           - --only check --shard 1/4
           - --only check --shard 2/4
           - --only check --shard 3/4
+          - --only tests
           - --only large
           - --only gate --only bench
     steps:
@@ -75,6 +76,9 @@ jobs:
         with:
           fetch-depth: 0
       - uses: ./.github/actions/set-up
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - env:
           BASELINE: ${{ needs.state.outputs.baseline }}
         # The report job gives the verdict on results. This one fails only if it has none.

@@ -19,7 +19,7 @@ jobs:
   test:
     runs-on: ubuntu-latest
     container: buildpack-deps:bookworm-scm
-    timeout-minutes: 90
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/set-up

@@ -2,3 +2,5 @@ stridecheck_library(explain
   SOURCES causes.cpp remedies.cpp shrink.cpp
   PUBLIC stridecheck::run
   PRIVATE Threads::Threads)
+# It waits for workers, and would take longer to optimise than to run.
+target_compile_options(stridecheck_explain PRIVATE -O0)

@@ -3,9 +3,9 @@
 namespace stridecheck::conformance {
 namespace {
 
-class Drafter {
+class AccumulatingDrafter {
  public:
-  Drafter(Step& step, const Dims& shape, const Wishes& wishes, Random& random)
+  AccumulatingDrafter(Step& step, const Dims& shape, const Wishes& wishes, Random& random)
       : step_(step), attributes_(step.attributes), shape_(shape), wishes_(wishes), random_(random) {}
 
   void make() {
@@ -137,7 +137,7 @@ class Drafter {
 }  // namespace
 
 void draft_accumulating(Step& step, const Dims& shape, const Wishes& wishes, Random& random) {
-  Drafter(step, shape, wishes, random).make();
+  AccumulatingDrafter(step, shape, wishes, random).make();
 }
 
 }  // namespace stridecheck::conformance

@@ -45,7 +45,7 @@ Dims shape_of(int rank, Size size, Random& random) {
 
 /// Gives some axes of the inputs an extent of 1. `pattern` has a digit for each axis that can broadcast:
 /// 0 for neither input, then the first, the second, and both.
-Step broadcast(Step step, int pattern) {
+Step with_broadcast(Step step, int pattern) {
   const bool is_product = step.op->family() == Family::product;
   const std::vector<Dimension> dimensions = dimensions_of(step);
   for (auto dimension = dimensions.rbegin(); dimension != dimensions.rend(); ++dimension, pattern /= 4) {
@@ -109,7 +109,7 @@ Step draft_form(Studio& s, const Dims& shape, int form, std::optional<Broadcast>
   Step step = plain;
   if (step.op->family() == Family::reshape) join_axes(step, form);
   if (pattern) {
-    step = broadcast(step, pattern->pattern);
+    step = with_broadcast(step, pattern->pattern);
     if (pattern->lowers_rank) drop_leading_ones(step);
   }
   return refitted(step).value_or(plain);

@@ -26,7 +26,7 @@ class Random {
  public:
   explicit constexpr Random(std::uint64_t key) : key_(key) {}
 
-  constexpr std::uint64_t next() { return hash(key_, position_++); }
+  [[gnu::always_inline]] constexpr std::uint64_t next() { return hash(key_, position_++); }
   /// Both ends included.
   Index between(Index low, Index high) {
     return low + static_cast<Index>(next() % static_cast<std::uint64_t>(high - low + 1));

@@ -1,4 +1,5 @@
 stridecheck_library(judge
-  SOURCES backend_memory.cpp case_memory.cpp compare.cpp feasibility.cpp judge.cpp npy_dump.cpp placement.cpp
+  SOURCES address_space.cpp backend_memory.cpp case_memory.cpp compare.cpp feasibility.cpp judge.cpp npy_dump.cpp
+          placement.cpp
   PUBLIC stridecheck::generate
   PRIVATE Threads::Threads)

@@ -1,11 +1,7 @@
 #include "stridecheck/conformance/judge/case_memory.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <system_error>
-
 #include "stridecheck/conformance/generate/data.hpp"
+#include "stridecheck/conformance/judge/address_space.hpp"
 #include "stridecheck/conformance/judge/elements.hpp"
 
 namespace stridecheck::conformance {
@@ -31,33 +27,12 @@ void paint(std::byte* base, ByteRange range, Bits (*pattern)(Index)) {
   }
 }
 
-std::shared_ptr<std::byte> map_windows(const Placement& placement, std::optional<int> file, Index copy) {
-  const auto bytes = static_cast<std::size_t>(placement.bytes());
-  const auto fail = [&] {
-    throw std::system_error(errno, std::generic_category(), fmt::format("cannot map {} bytes", bytes));
-  };
-  if (file && ftruncate(*file, 2 * placement.bytes()) != 0) fail();
-  void* base = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (base == MAP_FAILED) fail();
-  std::shared_ptr<std::byte> memory(static_cast<std::byte*>(base),
-                                    [bytes](std::byte* held) { munmap(held, bytes); });
-  for (const ByteRange& window : placement.windows()) {
-    // Faulting the pages in at once is several times cheaper than one by one.
-    if (mmap(memory.get() + window.first, static_cast<std::size_t>(window.size()), PROT_READ | PROT_WRITE,
-             (file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS) | MAP_FIXED | MAP_POPULATE, file.value_or(-1),
-             file ? copy * placement.bytes() + window.first : 0) == MAP_FAILED) {
-      fail();
-    }
-  }
-  return memory;
-}
-
 }  // namespace
 
 CaseMemory::CaseMemory(const Case& steps, Spacing spacing, std::optional<int> file)
     : placement_(steps, spacing),
-      given_(map_windows(placement_, file, 0)),
-      working_(map_windows(placement_, file, 1)) {}
+      given_(file ? map_shared(placement_, *file, 0) : map_private(placement_)),
+      working_(file ? map_shared(placement_, *file, 1) : map_private(placement_)) {}
 
 void CaseMemory::prepare(std::size_t step_number) {
   step_ = step_number;

@@ -202,8 +202,20 @@ std::string excuse(const Call& call, Result result, reference::Rules rules, int 
 
 std::vector<std::optional<Outcome>> pass_together(const Call& call, std::span<const Result> results,
                                                   int threads) {
+  // Most backends agree to the bit, and need only one look between them.
+  std::vector<Result> distinct;
+  std::vector<std::size_t> places;
+  for (const Result& result : results) {
+    const auto same = std::ranges::find_if(distinct, [&](const Result& other) {
+      return result.empty() || std::memcmp(result.data(), other.data(), result.size()) == 0;
+    });
+    places.push_back(static_cast<std::size_t>(same - distinct.begin()));
+    if (same == distinct.end()) distinct.push_back(result);
+  }
+  const std::vector<Findings> all = examine(call, distinct, {SC_CANONICAL}, threads);
   std::vector<std::optional<Outcome>> passes;
-  for (const Findings& found : examine(call, results, {SC_CANONICAL}, threads)) {
+  for (const std::size_t place : places) {
+    const Findings& found = all[place];
     const bool clean = found.wrong.count + found.imprecise.count == 0 && found.informative;
     passes.push_back(clean ? std::optional(Outcome{.bound_used = found.bound_used}) : std::nullopt);
   }

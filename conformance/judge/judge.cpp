@@ -137,21 +137,26 @@ std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const J
   return outcomes;
 }
 
-Outcome judge(const Backend& backend, const Case& steps, const JudgeOptions& options) {
-  CaseMemory host(steps, spacing_for(backend));
-  Outcome worst{.informative = false};
+std::vector<Outcome> judge(std::span<const Backend> backends, const Case& steps,
+                           const JudgeOptions& options) {
+  CaseMemory host(steps, spacing_for(backends.front()));
+  std::vector<Outcome> worst(backends.size(), {.informative = false});
+  const auto has_failed = [](const Outcome& outcome) { return outcome.verdict >= Verdict::wrong; };
   try {
-    const BackendMemory memory(backend, host);
-    for (std::size_t i = 0; i < steps.size() && worst.verdict < Verdict::wrong; ++i) {
-      host.prepare(i);
-      Outcome outcome = judge_step({&memory, 1}, options).front();
-      if (steps.size() > 1 && outcome.verdict != Verdict::unsupported) {
-        outcome.detail = fmt::format("call {}: {}", i + 1, outcome.detail);
+    std::vector<BackendMemory> memories;
+    for (const Backend& backend : backends) memories.emplace_back(backend, host);
+    for (std::size_t step = 0; step < steps.size() && !std::ranges::all_of(worst, has_failed); ++step) {
+      host.prepare(step);
+      std::vector<Outcome> outcomes = judge_step(memories, options);
+      for (std::size_t i = 0; i < outcomes.size(); ++i) {
+        if (steps.size() > 1 && outcomes[i].verdict != Verdict::unsupported) {
+          outcomes[i].detail = fmt::format("call {}: {}", step + 1, outcomes[i].detail);
+        }
+        absorb(worst[i], outcomes[i]);
       }
-      absorb(worst, outcome);
     }
   } catch (const BackendError& error) {
-    return outcome_of(error);
+    std::ranges::fill(worst, outcome_of(error));
   }
   return worst;
 }

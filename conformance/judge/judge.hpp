@@ -37,7 +37,12 @@ struct JudgeOptions {
   std::string dump = {};  ///< A folder for the tensors as .npy files.
 };
 
-Outcome judge(const Backend& backend, const Case& steps, const JudgeOptions& options = {});
+/// The backends share the case's data and one run of the reference. Put host and device ones apart.
+std::vector<Outcome> judge(std::span<const Backend> backends, const Case& steps, const JudgeOptions& options);
+
+inline Outcome judge(const Backend& backend, const Case& steps, const JudgeOptions& options = {}) {
+  return judge({&backend, 1}, steps, options).front();
+}
 
 /// Puts the step that their common host memory is prepared for to one backend or more.
 std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const JudgeOptions& options);

@@ -85,8 +85,8 @@ void merge(std::vector<ByteRange>& ranges) {
 
 Placement::Placement(const Case& steps, Spacing spacing) : steps_(steps) {
   const Index page = sysconf(_SC_PAGESIZE);
-  const Index border = spacing == Spacing::wide ? border_bytes : page;
-  bytes_ = border;
+  border_ = spacing == Spacing::wide ? border_bytes : page;
+  bytes_ = border_;
   for (const Step& step : steps) element_zero_.emplace_back(step.operand_count());
   const std::vector<std::vector<Use>> storages = group_by_storage(steps);
   for (std::size_t number = 0; number < storages.size(); ++number) {
@@ -124,7 +124,7 @@ Placement::Placement(const Case& steps, Spacing spacing) : steps_(steps) {
       }
     }
   }
-  bytes_ = round_up(bytes_, page) + border;
+  bytes_ = round_up(bytes_, page) + border_;
   merge(windows_);
   merge(around_outputs_);
 }

@@ -27,6 +27,8 @@ class Placement {
 
   const Case& steps() const { return steps_; }
   Index bytes() const { return bytes_; }
+  /// The inaccessible bytes at either end.
+  Index border() const { return border_; }
   /// Whole pages, ascending.
   const std::vector<ByteRange>& windows() const { return windows_; }
   /// The parts of the windows that lie in and around an output.
@@ -40,6 +42,7 @@ class Placement {
  private:
   const Case& steps_;
   Index bytes_ = 0;
+  Index border_ = 0;
   std::vector<ByteRange> windows_;
   std::vector<ByteRange> around_outputs_;
   std::vector<std::vector<Index>> element_zero_;

@@ -43,7 +43,7 @@ void no_depth_leaves_out(Tampered& t) {
   if (t.in[0].shape.back() > 0) t.run();
 }
 
-constexpr std::array table{
+constexpr std::array accumulation_table{
     Mutant{"sum_drops_a_term", FaultClass::accumulator, OpId::sum, DType::f32, drops_a_term},
     Mutant{"mean_drops_a_term", FaultClass::accumulator, OpId::mean, DType::f32, drops_a_term},
     Mutant{"matmul_drops_a_term", FaultClass::accumulator, OpId::matmul, DType::f32, drops_a_term},
@@ -67,6 +67,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Mutant> accumulation_mutants() { return table; }
+std::span<const Mutant> accumulation_mutants() { return accumulation_table; }
 
 }  // namespace stridecheck::mutants

@@ -78,7 +78,7 @@ void corner_of_transpose_dropped(Tampered& t) {
   reference::store_bits(last, out.dtype, before);
 }
 
-constexpr std::array table{
+constexpr std::array index_table{
     Mutant{"inner_cat_with_first_block_size", FaultClass::index_map, OpId::cat, DType::f32,
            inner_cat_with_first_block_size},
     Mutant{"batch_of_b_with_shape_of_a", FaultClass::index_map, OpId::matmul, DType::f32,
@@ -97,6 +97,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Mutant> index_mutants() { return table; }
+std::span<const Mutant> index_mutants() { return index_table; }
 
 }  // namespace stridecheck::mutants

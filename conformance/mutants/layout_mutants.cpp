@@ -164,7 +164,7 @@ void input_used_as_scratch(Tampered& t) {
   }
 }
 
-constexpr std::array table{
+constexpr std::array layout_table{
     Mutant{"padded_output_written_densely", FaultClass::output_strides, OpId::silu, DType::f32,
            padded_output_written_densely},
     Mutant{"inner_stride_of_b_ignored", FaultClass::input_strides, OpId::add_mul, DType::f32,
@@ -191,6 +191,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Mutant> layout_mutants() { return table; }
+std::span<const Mutant> layout_mutants() { return layout_table; }
 
 }  // namespace stridecheck::mutants

@@ -92,7 +92,7 @@ void factor_negated_in_place(Tampered& t) {
                             [&](Index, const Dims& index) { set(b, index, -reference::float_at(b, index)); });
 }
 
-constexpr std::array table{
+constexpr std::array sharing_table{
     Mutant{"subtracts_after_copying", FaultClass::aliasing, OpId::sub, DType::i32, subtracts_after_copying},
     Mutant{"gate_written_before_input_is_read", FaultClass::aliasing, OpId::silu, DType::f32,
            gate_written_before_input_is_read},
@@ -109,6 +109,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Mutant> sharing_mutants() { return table; }
+std::span<const Mutant> sharing_mutants() { return sharing_table; }
 
 }  // namespace stridecheck::mutants

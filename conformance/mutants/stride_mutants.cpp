@@ -121,7 +121,7 @@ void aligned_load_of_last_input(Tampered& t) {
   t.run();
 }
 
-constexpr std::array table{
+constexpr std::array stride_table{
     Mutant{"column_major_product_written_by_rows", FaultClass::output_strides, OpId::matmul, DType::f32,
            column_major_product_written_by_rows},
     Mutant{"stepped_sums_written_densely", FaultClass::output_strides, OpId::sum, DType::i32,
@@ -154,6 +154,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Mutant> stride_mutants() { return table; }
+std::span<const Mutant> stride_mutants() { return stride_table; }
 
 }  // namespace stridecheck::mutants

@@ -67,7 +67,7 @@ void cast_rounds_ties_up(Tampered& t) {
   });
 }
 
-constexpr std::array table{
+constexpr std::array value_table{
     Mutant{"exp_drops_nan_in_tail", FaultClass::non_finite, OpId::exp, DType::f32, exp_drops_nan_in_tail},
     Mutant{"cast_rounds_ties_up", FaultClass::range, OpId::cast, DType::f32, cast_rounds_ties_up},
     Mutant{"reciprocal_for_division", FaultClass::scalar, OpId::div_scalar, DType::f32,
@@ -80,6 +80,6 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const Mutant> value_mutants() { return table; }
+std::span<const Mutant> value_mutants() { return value_table; }
 
 }  // namespace stridecheck::mutants

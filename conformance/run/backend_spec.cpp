@@ -4,7 +4,7 @@ namespace stridecheck::conformance {
 
 bool BackendSpec::is_python() const {
   return std::ranges::count(python_peers, name.substr(0, name.find(':'))) > 0 ||
-         name.find(".py:") != std::string::npos || name.ends_with(".py") || name.ends_with(".pickle");
+         name.find(".py:") != std::string::npos || name.ends_with(".py") || is_callers();
 }
 
 std::vector<std::string> BackendSpec::words() const {

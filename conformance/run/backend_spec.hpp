@@ -13,7 +13,9 @@ struct BackendSpec {
   BackendSpec(std::string backend) : name(std::move(backend)) {}
   BackendSpec(const char* backend) : name(backend) {}
 
-  /// A built-in Python peer, file.py:object, or a function that the Python package has pickled.
+  /// The functions that were given to the Python package. Its name is a temporary one.
+  bool is_callers() const { return name.ends_with(".functions"); }
+  /// That, a built-in Python peer, or file.py:object.
   bool is_python() const;
   bool is_built_in() const { return name.find_first_of("/.") == std::string::npos; }
   /// Its name, and the options that replay needs, as words of a command line.

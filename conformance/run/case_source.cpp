@@ -43,12 +43,6 @@ CaseSource CaseSource::generated(const Selection& selection, std::uint64_t seed,
   return source;
 }
 
-CaseSource CaseSource::brief(const Selection& selection, std::uint64_t seed, std::optional<Index> count) {
-  CaseSource source = generated(selection, seed, count);
-  source.brief_ = true;
-  return source;
-}
-
 std::optional<Job> CaseSource::at(Index number, const Profile& backend) const {
   if (number < std::ssize(listed_)) {
     Job job = listed_[number];
@@ -59,7 +53,7 @@ std::optional<Job> CaseSource::at(Index number, const Profile& backend) const {
   number -= std::ssize(listed_);
   const Generator& generator = generators_[number % std::ssize(generators_)];
   const Index turn = number / std::ssize(generators_);
-  if (turn >= count_.value_or(brief_ ? generator.brief_size() : generator.round_size())) return std::nullopt;
+  if (turn >= count_.value_or(generator.round_size())) return std::nullopt;
   Job job{"", &generator.op(), generator.dtype(), name_of(generator.fault_at(turn)), std::string(lacks_op)};
   const Domain* domain = backend.domain(*job.op, job.dtype);
   if (domain == nullptr) return job;

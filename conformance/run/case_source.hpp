@@ -37,9 +37,6 @@ class CaseSource {
   static CaseSource generated(const Selection& selection, std::uint64_t seed,
                               std::optional<Index> count = {});
 
-  /// As generated(), with only the start of each round. For a backend that is checked in many variants.
-  static CaseSource brief(const Selection& selection, std::uint64_t seed, std::optional<Index> count = {});
-
   /// Some numbers below this may have no case.
   Index end() const { return std::ssize(listed_) + turns_ * std::ssize(generators_); }
   std::optional<Job> at(Index number, const Profile& backend) const;
@@ -53,7 +50,6 @@ class CaseSource {
   std::vector<Job> listed_;
   std::vector<Generator> generators_;
   std::optional<Index> count_;
-  bool brief_ = false;
   Index turns_ = 0;
   Index peak_bytes_ = 1;
 };

@@ -63,6 +63,17 @@ pid_t spawn(std::vector<std::string>& command, std::vector<std::string>& default
 
 }  // namespace
 
+void pass_on(const std::string& output) {
+  static std::atomic<Index> room = 16 << 10;
+  if (output.empty()) return;
+  const Index before = room.fetch_sub(std::ssize(output));
+  if (before <= 0) return;
+  std::fwrite(output.data(), 1, static_cast<std::size_t>(std::min(before, std::ssize(output))), stderr);
+  if (before <= std::ssize(output)) {
+    std::fputs("\nstridecheck: more output of passing cases is not shown\n", stderr);
+  }
+}
+
 Descriptor::Descriptor(int number) : number_(number) {
   if (number < 0) fail(errno, "cannot set up a worker");
 }
@@ -70,6 +81,18 @@ Descriptor::Descriptor(int number) : number_(number) {
 Descriptor::~Descriptor() { close(number_); }
 
 Process::Process(std::vector<std::string> command, std::vector<std::string> defaults) {
+  connect([&](int socket, int output, int clock) { id_ = spawn(command, defaults, socket, output, clock); });
+}
+
+Process::Process(const std::function<void(const std::array<int, 4>&)>& ask) {
+  std::array ends{-1, -1};
+  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+  control_.emplace(ends[0]);
+  const Descriptor its_control(ends[1]);
+  connect([&](int socket, int output, int clock) { ask({socket, output, clock, its_control.get()}); });
+}
+
+void Process::connect(const std::function<void(int, int, int)>& start) {
   std::array ends{-1, -1};
   socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
   socket_.emplace(ends[0]);
@@ -85,7 +108,7 @@ Process::Process(std::vector<std::string> command, std::vector<std::string> defa
                      : mmap(nullptr, sizeof(CallClock), PROT_READ | PROT_WRITE, MAP_SHARED, clock.get(), 0);
   if (shared == MAP_FAILED) fail(errno, "cannot set up a worker");
   clock_ = {static_cast<CallClock*>(shared), [](CallClock* held) { munmap(held, sizeof *held); }};
-  id_ = spawn(command, defaults, its_socket.get(), its_output.get(), clock.get());
+  start(its_socket.get(), its_output.get(), clock.get());
 }
 
 Process::~Process() { stop(false); }
@@ -96,6 +119,10 @@ void Process::send(std::string_view text) const {
 }
 
 bool Process::has_ended() const {
+  if (control_) {
+    pollfd watched{control_->get(), POLLIN, 0};
+    return poll(&watched, 1, 0) > 0;
+  }
   siginfo_t info{};
   return waitid(P_PID, static_cast<id_t>(id_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
@@ -138,18 +165,26 @@ Process::Wait Process::receive(std::span<std::byte> bytes, std::chrono::seconds 
 std::string Process::take_output() { return std::exchange(output_, {}); }
 
 int Process::stop(bool politely) {
-  if (id_ == 0) return status_;
+  if (is_stopped()) return status_;
   socket_.reset();
   for (auto waited = 0ms; politely && waited < 2s && !has_ended(); waited += 1ms) {
     read_output();
     std::this_thread::sleep_for(1ms);
   }
-  // It has not been reaped, so the number is still its own.
-  kill(-id_, SIGKILL);
-  kill(id_, SIGKILL);
-  while (waitpid(id_, &status_, 0) < 0 && errno == EINTR) {
+  if (control_) {
+    shutdown(control_->get(), SHUT_WR);
+    status_ = SIGKILL;  // If the server has gone, and its workers with it.
+    while (recv(control_->get(), &status_, sizeof status_, MSG_WAITALL) < 0 && errno == EINTR) {
+    }
+    control_.reset();
+  } else {
+    // It has not been reaped, so the number is still its own.
+    kill(-id_, SIGKILL);
+    kill(id_, SIGKILL);
+    while (waitpid(id_, &status_, 0) < 0 && errno == EINTR) {
+    }
+    id_ = 0;
   }
-  id_ = 0;
   read_output();
   return status_;
 }

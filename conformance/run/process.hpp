@@ -4,6 +4,8 @@
 
 #include <sys/types.h>
 
+#include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -35,12 +37,15 @@ class Process {
 
   enum class Wait : std::uint8_t { received, ended, timed_out, flooded };
 
-  /// It is killed when the thread that started it ends. `defaults` are NAME=value, for its environment.
+  /// `defaults` are NAME=value, for its environment.
   Process(std::vector<std::string> command, std::vector<std::string> defaults);
+  /// One that a ForkServer makes, once `ask` has handed it these descriptors.
+  explicit Process(const std::function<void(const std::array<int, 4>&)>& ask);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  int socket() const { return socket_ ? socket_->get() : -1; }
   void send(std::string_view text) const;
   /// `allowed` is for one call of the backend. Throws Interrupted.
   Wait receive(std::span<std::byte> bytes, std::chrono::seconds allowed);
@@ -51,18 +56,32 @@ class Process {
   std::string take_output();
   /// Lets it end by itself for a moment if `politely`, and returns its wait status.
   int stop(bool politely);
-  bool is_stopped() const { return id_ == 0; }
+  bool is_stopped() const { return id_ == 0 && !control_; }
 
  private:
+  /// Gives `start` the other ends of the socket and the output, and the clock.
+  void connect(const std::function<void(int, int, int)>& start);
   bool has_ended() const;
   void read_output();
 
   std::optional<Descriptor> socket_;
   std::optional<Descriptor> output_pipe_;
+  std::optional<Descriptor> control_;  ///< In the place of an id, where it is a fork server's child.
   std::shared_ptr<CallClock> clock_;
   std::string output_;
   pid_t id_ = 0;
   int status_ = 0;
 };
+
+/// A first import may have to install or compile something.
+inline constexpr std::chrono::seconds loading_time{600};
+
+/// Workers that judge share the cores, so their idle threads must not spin.
+inline std::vector<std::string> judging_environment() {
+  return {"OMP_WAIT_POLICY=passive", "OPENBLAS_THREAD_TIMEOUT=4"};
+}
+
+/// Shows what kernels print for cases that pass, up to a point.
+void pass_on(const std::string& output);
 
 }  // namespace stridecheck::conformance

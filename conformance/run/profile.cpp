@@ -31,8 +31,9 @@ Profile::Profile(BackendSpec backend, const std::vector<std::string>& fields)
   std::size_t next = 4;
   while (variants.size() < std::stoul(fields.at(3))) variants.push_back(fields.at(next++));
   for (; next < fields.size(); next += 3) {
-    const Op* built_in = find_op(fields[next]);
-    const Op& op = built_in != nullptr ? *built_in : define_op(fields[next]);
+    const Op* named = find_op(fields[next]);
+    if (named == nullptr) named = &define_op(fields[next]);
+    const Op& op = *named;
     const std::string& own = fields.at(next + 2);
     const bool meant = spec.accepts_for.empty() || std::ranges::count(spec.accepts_for, op.name) > 0;
     const std::string more = meant ? spec.accepts : "";

@@ -20,7 +20,7 @@ class Profile {
 
   const std::string& name() const { return spec.name; }
   /// Its name, unless that is only a temporary file's.
-  const std::string& label() const { return name().ends_with(".pickle") ? description : name(); }
+  const std::string& label() const { return spec.is_callers() ? description : name(); }
   /// Marked if its device is emulated.
   std::string title() const { return label() + (declares(SC_EMULATED) ? " (emulated)" : ""); }
   bool declares(std::uint32_t flag) const { return (flags & flag) != 0; }

@@ -80,8 +80,7 @@ int usable_cores() {
 }
 
 std::string replay_command(const Target& target, const std::string& line) {
-  // The pickle is gone once the check has ended.
-  if (target.backend.name.ends_with(".pickle")) return fmt::format("report.replay('{}')", line);
+  if (target.backend.is_callers()) return fmt::format("report.replay('{}')", line);
   std::string command = "stridecheck replay";
   for (const std::string& word : target.backend.words()) command += ' ' + shell_word(word);
   if (target.threads != usable_cores()) command += fmt::format(" --threads {}", target.threads);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "stridecheck/conformance/judge/placement.hpp"
+#include "stridecheck/conformance/run/fork_server.hpp"
 #include "stridecheck/core/case_line.hpp"
 
 namespace stridecheck::conformance {
@@ -12,8 +13,6 @@ namespace {
 
 using Wait = Process::Wait;
 
-/// A first import may have to install or compile something.
-constexpr int loading_seconds = 600;
 constexpr std::size_t most_text_bytes = std::size_t{16} << 20;
 constexpr std::size_t kept_output_bytes = 2048;
 
@@ -61,32 +60,27 @@ std::string tail_of(const std::string& output) {
                                             : "..." + output.substr(output.size() - kept_output_bytes);
 }
 
-/// What kernels print for cases that pass is shown, up to a point.
-void pass_on(const std::string& output) {
-  static std::atomic<Index> room = 16 << 10;
-  if (output.empty()) return;
-  const Index before = room.fetch_sub(std::ssize(output));
-  if (before <= 0) return;
-  std::fwrite(output.data(), 1, static_cast<std::size_t>(std::min(before, std::ssize(output))), stderr);
-  if (before <= std::ssize(output)) {
-    std::fputs("\nstridecheck: more output of passing cases is not shown\n", stderr);
+Process& launch(std::optional<Process>& process, const BackendSpec& spec, const WorkerOptions& options) {
+  std::vector<std::string> arguments{std::to_string(options.threads), options.dump, spec.name};
+  arguments.insert(arguments.end(), spec.options.begin(), spec.options.end());
+  // Timers are not forked: the gate needs each to have its own luck with addresses.
+  if (ForkServer* server = spec.is_python() && !options.times ? ForkServer::of(spec) : nullptr) {
+    return process.emplace([&](const std::array<int, 4>& its_own) { server->request(arguments, its_own); });
   }
+  std::vector<std::string> command{program_root() /
+                                   (options.times ? "bin/stridecheck" : "libexec/stridecheck-worker")};
+  if (spec.is_python()) command = {python_launcher(), "-u", "-m", "stridecheck._worker"};
+  if (options.times) command.emplace_back(timer_argument);
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return process.emplace(std::move(command),
+                         options.times ? std::vector<std::string>{} : judging_environment());
 }
 
 /// Returns the fields of its profile.
 std::vector<std::string> start(std::optional<Process>& process, const BackendSpec& spec,
                                const WorkerOptions& options) {
-  std::vector<std::string> command{program_root() /
-                                   (options.times ? "bin/stridecheck" : "libexec/stridecheck-worker")};
-  if (spec.is_python()) command = {python_launcher(), "-u", "-m", "stridecheck._worker"};
-  if (options.times) command.emplace_back(timer_argument);
-  command.insert(command.end(), {std::to_string(options.threads), options.dump, spec.name});
-  command.insert(command.end(), spec.options.begin(), spec.options.end());
-  // Several that judge share the cores, so their idle threads must not spin.
-  std::vector<std::string> defaults;
-  if (!options.times) defaults = {"OMP_WAIT_POLICY=passive", "OPENBLAS_THREAD_TIMEOUT=4"};
-  process.emplace(std::move(command), std::move(defaults)).start_clock();
-  Message hello = receive(*process, loading_seconds);
+  launch(process, spec, options).start_clock();
+  Message hello = receive(*process, static_cast<int>(loading_time.count()));
   if (!hello.death && hello.reply.kind == Reply::Kind::profile) {
     pass_on(process->take_output());
     return std::move(hello.fields);

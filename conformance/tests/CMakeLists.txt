@@ -1,9 +1,10 @@
 stridecheck_backend(unruly FOR_TESTS SOURCES unruly_plugin.c LINK stridecheck::plugin)
 
-stridecheck_test(conformance_test LABEL conformance OWN_MAIN
+stridecheck_test(conformance_test LABEL conformance
   SOURCES conformance_test.cpp
   LINK stridecheck::run
-  NEEDS tools)
+  NEEDS tools
+  PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 stridecheck_test(mutants_test LABEL mutants
   SOURCES honest_test.cpp mutants_test.cpp

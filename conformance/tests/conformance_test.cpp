@@ -1,115 +1,99 @@
-// One test for each backend and op. STRIDECHECK_SEED and STRIDECHECK_COUNT act as --seed and --count.
+// Our kernels, with a test for each op, and the peers' adapters.
 #include <gtest/gtest.h>
 
+#include "in_process.hpp"
 #include "stridecheck/conformance/run/check.hpp"
-#include "support.hpp"
 
 namespace stridecheck::conformance {
 namespace {
 
-struct Subject {
-  std::string backend;
-  int threads;
-  bool ours;
-};
+void expect_pass(const Backend& backend, int threads, const std::string& line, const Outcome& outcome) {
+  if (outcome.verdict != Verdict::pass) ADD_FAILURE() << describe({backend.name(), threads}, line, outcome);
+}
+
+class Kernels : public testing::TestWithParam<const Op*> {};
+
+/// `cpu` gets the default run, or for arithmetic a part of it. A sample also goes to each instruction
+/// set, as shipped and with tiny tiles, so that small cases reach every path of the threaded engine.
+TEST_P(Kernels, Cpu) {
+  constexpr int threads = 3;
+  std::vector<Backend> backends{Backend("cpu")};
+  for (const std::string& variant : backends.front().variants()) backends.emplace_back("cpu:" + variant);
+  const auto put = [&](std::span<const Backend> some, const Case& steps) {
+    const std::vector<Outcome> outcomes = judge_in_process(some, steps, threads);
+    for (std::size_t i = 0; i < some.size(); ++i) expect_pass(some[i], threads, to_line(steps), outcomes[i]);
+  };
+  for (const std::filesystem::path& file : case_files_in(module_directory() / "regressions")) {
+    for (const CaseLine& line : read_case_file(file)) {
+      if (line.steps.back().op == GetParam()) put(backends, line.steps);
+    }
+  }
+  for (const DType dtype : all_dtypes) {
+    if (!GetParam()->takes(dtype)) continue;
+    const Generator generator(*GetParam(), dtype, test_seed());
+    const Index sample = sample_size(generator);
+    const Index count = shares_engine(*GetParam()) && !is_full_run() ? 3 * sample : generator.round_size();
+    for (Index i = 0; i < test_count().value_or(count) && !HasFailure(); ++i) {
+      put(std::span(backends).first(i < sample ? backends.size() : 1), generator.at(i).steps);
+    }
+  }
+}
+
+/// The two variants take different seeds, so that their samples differ.
+void check_device(const std::string& name, const Op& op) {
+  std::uint64_t seed = test_seed();
+  for (const Backend& backend : {Backend(name), Backend(name + ":tiny")}) {
+    const Index count = sample_size(Generator(op, DType::f32, seed));
+    const Results results = check(backend, CaseSource::generated({{&op}}, seed++, count));
+    for (const Finding& finding : results.findings())
+      expect_pass(backend, 1, finding.job.line, finding.outcome);
+    EXPECT_GT(results.total().count(Verdict::pass), 0);
+    EXPECT_EQ(results.total().count(Verdict::unsupported), 0);
+  }
+}
+
+TEST_P(Kernels, CudaEmulated) { check_device("cuda-sim", *GetParam()); }
+
+INSTANTIATE_TEST_SUITE_P(Ops, Kernels, testing::ValuesIn(all_ops()),
+                         [](const auto& parameter) { return std::string(parameter.param->name); });
+
+TEST(Gpu, RunsOurKernels) {
+  if (const std::string reason = why_unavailable("cuda"); !reason.empty()) GTEST_SKIP() << reason;
+  for (const Op& op : op_table) check_device("cuda", op);
+}
 
 /// A peer's own arithmetic has faults on extreme values, which vary with its version and the CPU.
 /// docs/evidence.md shows some. They are printed, and say nothing of our adapter.
-bool is_known_peer_fault(const Subject& subject, const Finding& finding) {
+bool is_known_peer_fault(const Finding& finding) {
   const Step step = parse_case(finding.job.line).steps.back();
   const bool extreme = step.data == Data::special || step.data == Data::range || step.data == Data::every;
   const bool computes = is_elementwise(*step.op) && step.op->flops > 0;
-  return !subject.ours && finding.outcome.verdict == Verdict::wrong && computes && extreme;
+  return finding.outcome.verdict == Verdict::wrong && computes && extreme;
 }
 
-class Conformance : public testing::Test {
- public:
-  Conformance(Subject subject, const Op& op) : subject_(std::move(subject)), op_(op) {}
+class Adapter : public testing::TestWithParam<std::string> {};
 
-  void TestBody() override {
-    const auto seed = static_cast<std::uint64_t>(number_from_environment("STRIDECHECK_SEED").value_or(1));
-    const CaseSource source = (subject_.backend == "cpu" ? CaseSource::generated : CaseSource::brief)(
-        {{&op_}}, seed, number_from_environment("STRIDECHECK_COUNT"));
-    Index shown = 0;
-    const auto report = [&](const Finding& finding) {
-      if (!is_failure(finding.outcome.verdict, subject_.ours)) return;
-      const std::string text =
-          describe({subject_.backend, subject_.threads}, finding.job.line, finding.outcome);
-      if (is_known_peer_fault(subject_, finding)) {
-        fmt::print("{}", text);
-      } else if (++shown <= 10) {
-        ADD_FAILURE() << text;
-      }
-    };
+TEST_P(Adapter, CallsItsLibraryRightly) {
+  if (const std::string reason = why_unavailable(GetParam()); !reason.empty()) GTEST_SKIP() << reason;
+  const Profile peer = Backend(GetParam());
+  Index passed = 0;
+  for (const Op& op : op_table) {
+    const Index count = sample_size(Generator(op, DType::f32, test_seed()));
     const Results results =
-        check(Backend(subject_.backend), source, {.worker = {subject_.threads}, .found = report});
-    EXPECT_GT(results.total().count(Verdict::pass), 0);
-    if (subject_.ours) {
-      EXPECT_EQ(results.total().count(Verdict::unsupported), 0);
+        check(peer, CaseSource::generated({{&op}, {}, &peer}, test_seed(), count), {.worker = {2}});
+    passed += results.total().count(Verdict::pass);
+    for (const Finding& finding : results.findings()) {
+      if (!is_failure(finding.outcome.verdict, false)) continue;
+      const std::string text = describe({peer.spec, 2}, finding.job.line, finding.outcome);
+      EXPECT_TRUE(is_known_peer_fault(finding)) << text;
+      fmt::print("{}", text);
     }
   }
-
- private:
-  Subject subject_;
-  const Op& op_;
-};
-
-/// Each instruction set runs as shipped on one thread, and with tiny tiles on three, so that small
-/// cases reach every path of the threaded engine.
-std::vector<Subject> subjects() {
-  std::vector<Subject> all;
-  for (const std::string& name : built_in_backends()) {
-    if (!why_unavailable(name).empty()) continue;
-    const Backend backend(name);
-    const bool ours = backend.declares(SC_CANONICAL);
-    all.push_back({name, 2, ours});
-    for (const std::string& variant : backend.variants()) {
-      all.push_back({fmt::format("{}:{}", name, variant), variant.ends_with("_tiny") ? 3 : 1, ours});
-    }
-  }
-  return all;
+  EXPECT_GT(passed, 0);
 }
 
-class Skipped : public testing::Test {
- public:
-  explicit Skipped(std::string reason) : reason_(std::move(reason)) {}
-  void TestBody() override { GTEST_SKIP() << reason_; }
-
- private:
-  std::string reason_;
-};
-
-void register_tests() {
-  for (const std::string& name : built_in_backends()) {
-    const std::string reason = why_unavailable(name);
-    if (reason.empty()) continue;
-    // ctest shows a skipped test's name, but not its output.
-    const char* test = reason.find("no usable GPU") != std::string::npos ? "every_op_but_there_is_no_gpu"
-                                                                         : "every_op_but_it_is_not_installed";
-    testing::RegisterTest(name.c_str(), test, nullptr, nullptr, __FILE__, __LINE__,
-                          [reason]() -> testing::Test* { return new Skipped(reason); });
-  }
-  for (const Subject& subject : subjects()) {
-    std::string suite = fmt::format("{}_{}t", subject.backend, subject.threads);
-    std::ranges::replace(suite, ':', '_');
-    std::ranges::replace(suite, '-', '_');
-    const Backend backend(subject.backend);
-    for (const Op& op : op_table) {
-      if (!subject.ours &&
-          std::ranges::none_of(all_dtypes, [&](DType dtype) { return backend.supports(op, dtype); })) {
-        continue;
-      }
-      testing::RegisterTest(suite.c_str(), std::string(op.name).c_str(), nullptr, nullptr, __FILE__, __LINE__,
-                            [subject, &op]() -> testing::Test* { return new Conformance(subject, op); });
-    }
-  }
-}
+INSTANTIATE_TEST_SUITE_P(Peers, Adapter, testing::Values("eigen", "openblas", "cublas"),
+                         [](const auto& parameter) { return parameter.param; });
 
 }  // namespace
 }  // namespace stridecheck::conformance
-
-int main(int argc, char** argv) {
-  testing::InitGoogleTest(&argc, argv);
-  stridecheck::conformance::register_tests();
-  return RUN_ALL_TESTS();
-}

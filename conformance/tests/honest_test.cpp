@@ -1,33 +1,44 @@
-// No false alarms. STRIDECHECK_SEED and STRIDECHECK_COUNT give a longer or different run.
+// No false alarms.
 #include <gtest/gtest.h>
 
-#include "stridecheck/conformance/run/check.hpp"
-#include "support.hpp"
+#include "in_process.hpp"
+#include "stridecheck/conformance/run/results.hpp"
+#include "stridecheck/conformance/run/worker.hpp"
 
 namespace stridecheck::conformance {
 namespace {
 
-class Honest : public testing::TestWithParam<std::string> {};
-
-TEST_P(Honest, IsNeverWrong) {
-  const Backend backend = test_backend("honest", GetParam());
-  const std::uint64_t seed =
-      hash(static_cast<std::uint64_t>(number_from_environment("STRIDECHECK_SEED").value_or(1)), GetParam());
-  Selection selection{.dtypes = {DType::f16, DType::bf16, DType::f32, DType::f64}};
-  for (const Op& op : op_table) {
-    if (accumulates(op)) selection.ops.push_back(&op);
-  }
-  const Results results =
-      check(backend, CaseSource::brief(selection, seed, number_from_environment("STRIDECHECK_COUNT")));
-  for (const Finding& finding : results.findings()) {
-    EXPECT_EQ(finding.outcome.verdict, Verdict::imprecise)
-        << describe({backend.name(), 1}, finding.job.line, finding.outcome);
-  }
-  EXPECT_GT(results.total().count(Verdict::pass), 10 * results.total().count(Verdict::imprecise));
+std::vector<const Op*> accumulating_ops() {
+  std::vector<const Op*> ops = all_ops();
+  std::erase_if(ops, [](const Op* op) { return !accumulates(*op); });
+  return ops;
 }
 
-INSTANTIATE_TEST_SUITE_P(Methods, Honest, testing::ValuesIn(test_backend("honest", "").variants()),
-                         [](const auto& parameter) { return parameter.param; });
+class Honest : public testing::TestWithParam<const Op*> {};
+
+TEST_P(Honest, AreNeverWrong) {
+  std::vector<Backend> methods;
+  for (const std::string& name : test_backend("honest", "").variants()) {
+    methods.push_back(test_backend("honest", name));
+  }
+  Tally tally;
+  for (const DType dtype : {DType::f16, DType::bf16, DType::f32, DType::f64}) {
+    const Generator generator(*GetParam(), dtype, test_seed());
+    for (Index i = 0; i < sample_size(generator); ++i) {
+      const Case steps = generator.at(i).steps;
+      const std::vector<Outcome> outcomes = judge_in_process(methods, steps, 1);
+      for (std::size_t method = 0; method < methods.size(); ++method) {
+        tally.add(outcomes[method]);
+        EXPECT_FALSE(is_failure(outcomes[method].verdict, false))
+            << describe({methods[method].name(), 1}, to_line(steps), outcomes[method]);
+      }
+    }
+  }
+  EXPECT_GT(tally.count(Verdict::pass), 10 * tally.count(Verdict::imprecise));
+}
+
+INSTANTIATE_TEST_SUITE_P(Methods, Honest, testing::ValuesIn(accumulating_ops()),
+                         [](const auto& parameter) { return std::string(parameter.param->name); });
 
 TEST(Bounds, ALongSequentialSumIsImpreciseButNotWrong) {
   const Backend backend = test_backend("honest", "sequential");

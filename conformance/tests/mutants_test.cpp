@@ -15,25 +15,25 @@ class Planted : public testing::TestWithParam<Mutant> {};
 TEST_P(Planted, IsCaughtByItsOwnClassAndReplays) {
   const Mutant& mutant = GetParam();
   const Backend backend = test_backend("mutants", mutant.name);
+  Worker worker(backend, {});
   for (const std::uint64_t seed : {1, 2, 3}) {
-    SCOPED_TRACE(fmt::format("seed {}", seed));
-    std::optional<Finding> first;
-    const auto remember = [&](const Finding& finding) {
-      if (!first && finding.job.purpose == name_of(mutant.fault) &&
-          is_failure(finding.outcome.verdict, false)) {
-        first = finding;
-      }
-    };
-    const Results results =
-        check(backend, CaseSource::brief({{&op_of(mutant.op)}, {mutant.dtype}}, seed), {.found = remember});
-    if (!first) FAIL() << "no case of its class caught it";
-    EXPECT_GT(results.total().count(Verdict::pass), results.total().evidence() / 4)
-        << "the fault is not narrow";
-
-    const Outcome replayed = Worker(backend, {}).judge(first->job.line);
-    EXPECT_EQ(replayed.verdict, first->outcome.verdict) << first->job.line;
-    EXPECT_EQ(replayed.detail, first->outcome.detail) << first->job.line;
+    const Generator generator(op_of(mutant.op), mutant.dtype, seed);
+    std::string line;
+    Outcome outcome;
+    for (Index i = 0; i < generator.round_size() && !is_failure(outcome.verdict, false); ++i) {
+      if (generator.fault_at(i) != mutant.fault) continue;
+      line = to_line(generator.at(i).steps);
+      outcome = worker.judge(line);
+    }
+    ASSERT_TRUE(is_failure(outcome.verdict, false)) << "no case of its class caught it on seed " << seed;
+    worker.stop();
+    const Outcome replayed = worker.judge(line);
+    EXPECT_EQ(replayed.verdict, outcome.verdict) << line;
+    EXPECT_EQ(replayed.detail, outcome.detail) << line;
   }
+  const Tally some =
+      check(backend, CaseSource::generated({{&op_of(mutant.op)}, {mutant.dtype}}, 1, 69)).total();
+  EXPECT_GT(some.count(Verdict::pass), some.evidence() / 4) << "the fault is not narrow";
 }
 
 INSTANTIATE_TEST_SUITE_P(Mutants, Planted, testing::ValuesIn(mutants::all_mutants()),

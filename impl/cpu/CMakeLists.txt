@@ -8,6 +8,7 @@ stridecheck_library(cpu
           simd/arithmetic.cpp simd/cast.cpp simd/move.cpp simd/product.cpp simd/rows.cpp
   PUBLIC stridecheck::plan
   PRIVATE stridecheck::highway OpenMP::OpenMP_CXX)
+set_target_properties(stridecheck_cpu PROPERTIES UNITY_BUILD OFF)
 # Neither flag changes a result. Both let plain loops vectorise.
 target_compile_options(stridecheck_cpu PRIVATE -fno-math-errno -fno-trapping-math)
 # GCC for x86 keeps independent vectors' steps in source order unless it is asked to interleave them.

@@ -12,11 +12,19 @@ stridecheck_backend(cuda-sim SOURCES backend.cpp LINK stridecheck::cuda_sim)
 stridecheck_backend(cublas-sim FOR_TESTS SOURCES ${cublas_peer} LINK stridecheck::cuda_sim)
 
 if(CMAKE_CUDA_COMPILER)
+  list(APPEND kernels gpu/stall.cu)
+  # nvcc spends five seconds on each file's headers, and CMake's own unity build leaves CUDA out.
+  if(CMAKE_UNITY_BUILD)
+    list(TRANSFORM kernels REPLACE "(.+)" "#include \"stridecheck/impl/cuda/\\1\"\n")
+    string(JOIN "" includes ${kernels})
+    set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels.cu)
+    file(CONFIGURE OUTPUT ${kernels} CONTENT "${includes}")
+  endif()
   stridecheck_library(cuda
-    SOURCES context.cpp ${launchers} ${kernels} gpu/cublas.cpp gpu/platform.cpp gpu/sparse_memory.cpp gpu/stall.cu
+    SOURCES context.cpp ${launchers} ${kernels} gpu/cublas.cpp gpu/platform.cpp gpu/sparse_memory.cpp
     PUBLIC stridecheck::plan stridecheck::cudart)
   # With no fused roundings of nvcc's own, a GPU does the arithmetic that the emulator checked.
-  set(nvcc_flags -fmad=false -Xptxas=--warn-on-spills,--warn-on-local-memory-usage -DFMT_USE_CONSTEXPR=1)
+  set(nvcc_flags -fmad=false --threads=0 -Xptxas=--warn-on-spills,--warn-on-local-memory-usage -DFMT_USE_CONSTEXPR=1)
   # With the nvcc that the kernels are tuned for, a spill fails the build.
   if(STRIDECHECK_WERROR OR CUDAToolkit_VERSION MATCHES "^13\\.0")
     list(APPEND nvcc_flags -Werror=all-warnings)

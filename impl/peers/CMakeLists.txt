@@ -8,6 +8,7 @@ stridecheck_backend(eigen
   SOURCES eigen/backend.cpp eigen/copy.cpp eigen/float_arithmetic.cpp eigen/group_norm.cpp
           eigen/half_arithmetic.cpp eigen/product.cpp eigen/rows.cpp eigen/runs.cpp
   LINK stridecheck::peers Eigen3::Eigen Threads::Threads)
+set_target_properties(eigen_backend PROPERTIES UNITY_BUILD OFF)
 target_compile_definitions(eigen_backend PRIVATE EIGEN_USE_THREADS NDEBUG)
 # GCC 12 warns of its own AVX-512 headers.
 target_compile_options(eigen_backend PRIVATE ${native_flags}

@@ -19,5 +19,7 @@ stridecheck_test(tensor_test LABEL tensor
 find_package(Eigen3 QUIET NO_MODULE)
 if(TARGET tensor_test AND Eigen3_FOUND)
   target_sources(tensor_test PRIVATE tests/eigen_test.cpp)
+  # The emulator's macros, which another file brings, would rename Eigen's functions.
+  set_source_files_properties(tests/eigen_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_libraries(tensor_test PRIVATE Eigen3::Eigen)
 endif()

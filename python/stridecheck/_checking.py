@@ -71,7 +71,7 @@ class Report:
 
 def replay(case: str, kernels: Kernels, *, dump: FileName | None = None) -> str:
     """Judges one case line in this process, and returns the verdict and what went wrong."""
-    name = "this process.pickle"
+    name = "this process" + _loading.CALLERS
     _loading.install_loader()
     _loading.in_this_process[name] = kernels
     text = ctypes.c_char_p()
@@ -128,12 +128,12 @@ def _check(kernels: Kernels, options: dict[str, Any], cases: Iterable[str] | Non
 
     with tempfile.TemporaryDirectory(prefix="stridecheck-") as name:
         folder = Path(name)
-        _transport.save(kernels, folder / "kernels.pickle")
+        _transport.save(kernels, folder / "kernels.functions")
         results = Path(options.pop("json") or folder / "results.json")
         command = [
             str(_native.root() / "bin/stridecheck"),
             "check",
-            f"--backend={folder}/kernels.pickle",
+            f"--backend={folder}/kernels.functions",
             f"--json={results}",
         ]
         command += [f"--op={op}" for op in dict.fromkeys(op for op, _ in kernels.by_op)]

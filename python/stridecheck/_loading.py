@@ -4,9 +4,7 @@ import ctypes
 import functools
 import importlib
 import importlib.util
-import linecache
 import os
-import pickle
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,8 +12,11 @@ from typing import Any
 from stridecheck import _abi, _native
 from stridecheck._bridge import Bridge
 from stridecheck._errors import exception_text
+from stridecheck._frameworks import framework_named
 from stridecheck._kernels import Kernels
 
+CALLERS = ".functions"
+"""How the name of a backend ends that holds the functions given to `check` or `replay`."""
 in_this_process: dict[str, Kernels] = {}
 """Backends that need no loading, by name."""
 _bridges: list[Bridge] = []
@@ -70,15 +71,17 @@ def _from_file(name: str, options: dict[str, list[str]]) -> Kernels:
     return kernels
 
 
-def _kernels(name: str, options: dict[str, list[str]]) -> Kernels:
+def _kernels(name: str, words: list[str]) -> Kernels:
     if name in in_this_process:
         return in_this_process[name]
-    if name.endswith(".pickle"):
-        search_path, cells, content = pickle.loads(Path(name).read_bytes())
-        sys.path[:0] = search_path
-        linecache.cache.update(cells)
-        sent: Kernels = pickle.loads(content)
-        return sent
+    if name.endswith(CALLERS):
+        # Imported here, so that PyTorch can be timed on a machine that lacks cloudpickle.
+        from stridecheck import _transport
+
+        return _transport.load(Path(name))
+    options: dict[str, list[str]] = {}
+    for option, value in zip(words[::2], words[1::2], strict=True):
+        options.setdefault(option, []).append(value)
     peer, _, variant = name.partition(":")
     if peer not in ("numpy", "torch"):
         return _from_file(name, options)
@@ -88,15 +91,18 @@ def _kernels(name: str, options: dict[str, list[str]]) -> Kernels:
     return kernels
 
 
+def preload(name: str, options: list[str]) -> None:
+    """Does the imports that all of a backend's workers need."""
+    in_this_process[name] = _kernels(name, options)
+    framework_named(in_this_process[name].framework)
+
+
 @functools.cache
 def _loader(owns_process: bool) -> Any:
     def load(count: int, words: Any, why: Any) -> int | None:
         name, *rest = map(os.fsdecode, words[:count])
-        options: dict[str, list[str]] = {}
-        for option, value in zip(rest[::2], rest[1::2], strict=True):
-            options.setdefault(option, []).append(value)
         try:
-            _bridges.append(Bridge(_kernels(name, options), sets_threads=owns_process))
+            _bridges.append(Bridge(_kernels(name, rest), sets_threads=owns_process))
             return ctypes.addressof(_bridges[-1].backend)
         except (LoadError, ValueError) as error:
             why.contents.write(str(error))

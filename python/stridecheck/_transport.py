@@ -116,3 +116,11 @@ def save(kernels: Kernels, path: Path) -> None:
     # Triton reads a kernel's source, and a notebook's cells are no files.
     cells = {name: entry for name, entry in linecache.cache.items() if len(entry) == 4 and entry[1] is None}
     path.write_bytes(pickle.dumps((list(sys.path), cells, content)))
+
+
+def load(path: Path) -> Kernels:
+    search_path, cells, content = pickle.loads(path.read_bytes())
+    sys.path[:0] = search_path
+    linecache.cache.update(cells)
+    sent: Kernels = pickle.loads(content)
+    return sent

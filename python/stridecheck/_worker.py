@@ -1,10 +1,16 @@
 """The process in which a Python backend runs."""
 
+import faulthandler
+import io
 import os
+import signal
 import sys
 import threading
 import time
 import traceback
+import warnings
+
+import numpy as np
 
 from stridecheck import _native
 from stridecheck.__main__ import take_over_process
@@ -35,12 +41,27 @@ def _excuse_compilation(thread: int) -> None:
         del stack
 
 
-def main() -> None:
+def leave_callers_session() -> None:
+    """A fork keeps what decides results, but must not write to a notebook or stop in a debugger."""
+    sys.stdout, sys.stderr = (
+        io.TextIOWrapper(io.FileIO(number, "w", closefd=False), errors="replace", write_through=True)
+        for number in (1, 2)
+    )
+    faulthandler.disable()
+    sys.settrace(None)
+    sys.setprofile(None)
+    for number in (signal.SIGTERM, signal.SIGALRM):
+        signal.signal(number, signal.SIG_DFL)
+    warnings.filters[:] = [entry for entry in warnings.filters if entry[0] != "error"]  # type: ignore[index]
+    np.seterr(all="ignore")
+
+
+def serve(arguments: list[str]) -> None:
     take_over_process()
     threading.Thread(target=_excuse_compilation, args=(threading.get_ident(),), daemon=True).start()
     # Nothing that a kernel left behind may hold the exit up.
-    os._exit(_native.run_program("sc_serve", sys.argv[1:]))
+    os._exit(_native.run_program("sc_serve", arguments))
 
 
 if __name__ == "__main__":
-    main()
+    serve(sys.argv[1:])

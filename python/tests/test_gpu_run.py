@@ -4,9 +4,12 @@ import sys
 import tarfile
 from pathlib import Path
 
+import pytest
+
 SOURCE = Path(__file__).parents[2]
 
 
+@pytest.mark.long
 def test_the_unpacked_bundle_alone_rehearses_and_a_failed_stage_loses_no_other(stridecheck, tmp_path):
     subprocess.run([SOURCE / "scripts/gpu-run", tmp_path / "bundle.tar.gz"], check=True)
     subprocess.run(["tar", "xzf", "bundle.tar.gz"], cwd=tmp_path, check=True)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from conftest import BUILD
 
 SOURCE = Path(__file__).parents[2]
@@ -35,6 +36,7 @@ def test_the_examples_build_against_a_moved_cmake_install(tmp_path):
         "-B",
         "build",
         f"-DCMAKE_PREFIX_PATH={prefix}",
+        "-DCMAKE_BUILD_TYPE=None",
         f"-DPython_EXECUTABLE={sys.executable}",
         cwd=tmp_path,
     )
@@ -56,6 +58,7 @@ def test_the_examples_build_against_a_moved_cmake_install(tmp_path):
     )
 
 
+@pytest.mark.long
 def test_pip_installs_the_package_and_the_command_from_a_git_url(tmp_path):
     # The working tree as it is, so that what is not committed yet is tested too.
     files = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=SOURCE).split("\0")
@@ -73,6 +76,7 @@ def test_pip_installs_the_package_and_the_command_from_a_git_url(tmp_path):
     run(python, "-m", "pip", "wheel", "--no-deps", f"git+file://{tmp_path}/clone", cwd=tmp_path)
     (wheel,) = tmp_path.glob("stridecheck-*-py3-none-*.whl")
     run(python, "-m", "pip", "install", "--no-compile", wheel, cwd=tmp_path)
+    assert "manylinux" in run(tmp_path / "clone/scripts/wheel", wheel, cwd=tmp_path)
     shutil.move(tmp_path / "clone/examples", tmp_path / "examples")
     shutil.rmtree(tmp_path / "clone")
 

@@ -35,6 +35,7 @@ class Repository:
         for name in ("scripts/nightly.py", "scripts/nightly_stages.py", "CMakePresets.json", ".gitignore"):
             shutil.copy(SOURCE / name, root / name)
         (root / "scripts/plot").symlink_to(SOURCE / "scripts/plot")
+        (root / "scripts/test-full").symlink_to(shutil.which("false"))
         (root / "CMakeLists.txt").write_text(PROJECT)
         (root / "mine.cases").write_text("neg f32 x=[64]")
         self.git("init")
@@ -93,6 +94,11 @@ def test_a_head_that_does_not_build_is_a_recorded_failure(repository):
     assert repository.nightly() == 1
     assert repository.history()[0]["stages"][0]["outcome"] == "failed"
     assert "stage build" in (repository.state / "latest/index.html").read_text()
+
+
+def test_the_long_tests_can_fail_the_run(repository):
+    repository.commit(RIGHT)
+    assert repository.nightly("--only=tests", "--part=parts") == 1
 
 
 def test_shards_are_recorded_as_one_run(repository):

@@ -10,7 +10,12 @@ def test_the_results_are_drawn_whole(stridecheck, tmp_path):
     assert "left out" not in stridecheck("report", RELEASED, "--out", "out")
     html = (tmp_path / "out/index.html").read_text()
     shown = {
-        "check.json": ["8 failed", "neg f32 x=[2,2]:[1,2] data=ramp", "passes when x is dense", "verdicts.png"],
+        "check.json": [
+            "8 failed",
+            "neg f32 x=[2,2]:[1,2] data=ramp",
+            "passes when x is dense",
+            "verdicts.png",
+        ],
         "bench.json": ["speed-two.png", "2.24", "167 µs"],
         "compare.json": ["cpu:sse4", "-84.8%", "gate.png"],
         "stages.json": ["2 of 14 tests lack the memory"],

@@ -30,7 +30,9 @@ def test_failures_are_shown_and_their_text_stays_text(stridecheck, plugins, case
 
 
 @pytest.mark.parametrize(("role", "status", "answer"), [("--peer", 0, "✓ No"), ("--backend", 1, "✗ Yes")])
-def test_the_first_tile_agrees_with_the_exit_status(stridecheck, plugins, cases, tmp_path, role, status, answer):
+def test_the_first_tile_agrees_with_the_exit_status(
+    stridecheck, plugins, cases, tmp_path, role, status, answer
+):
     common = ["--backend", "cpu", role, f"{plugins}/unruly.so:fail", "--cases", cases("neg f32 x=[13]")]
     stridecheck("check", *common, "--json", "c.json", "--junit", "j.xml", status=status)
     stridecheck("bench", *common, "--rounds", "1", "--json", "b.json", status=status)

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "in_process.hpp"
+#include "stridecheck/conformance/generate/sample.hpp"
 #include "stridecheck/impl/cuda/kernels/launch.cuh"
 #include "stridecheck/impl/cuda/sim/emulator.hpp"
 
@@ -11,10 +12,10 @@ namespace {
 
 using conformance::Verdict;
 
-/// Plans and queues the default run's cases on made-up addresses, and stops short of running them.
+/// Plans and queues the conformance tests' cases on made-up addresses, and stops short of running them.
 class Survey {
  public:
-  void add(std::string_view variant) {
+  void add(std::string_view variant, std::uint64_t seed) {
     Context context = CudaBackend(variant).context;
     context.on_launch = [&](const void* kernel, std::string_view tier) {
       kernels.insert(kernel);
@@ -22,10 +23,11 @@ class Survey {
       throw Stop();
     };
     for (const Op& op : op_table) {
+      const Index count = sample_size(conformance::Generator(op, DType::f32, seed));
       for (const DType dtype : all_dtypes) {
         if (!op.takes(dtype)) continue;
-        const conformance::Generator generator(op, dtype, 1);
-        for (Index i = 0; i < generator.brief_size(); ++i) plan(generator.at(i).steps, context);
+        const conformance::Generator generator(op, dtype, seed);
+        for (Index i = 0; i < count; ++i) plan(generator.at(i).steps, context);
       }
     }
   }
@@ -49,8 +51,8 @@ class Survey {
 
 TEST(CudaCoverage, TheConformanceSuiteReachesEveryKernelAndTier) {
   Survey survey;
-  survey.add("");
-  survey.add("tiny");
+  survey.add("", 1);
+  survey.add("tiny", 2);
   ASSERT_GT(all_kernels().size(), 100);
   for (const auto& [kernel, name] : all_kernels()) EXPECT_TRUE(survey.kernels.contains(kernel)) << name;
   EXPECT_THAT(survey.tiers, testing::IsSupersetOf({"vector runs",

@@ -70,7 +70,7 @@ def summarise(results: Results, commit: str = "") -> Run:
         workloads=[summary for run in results.runs for summary in _workload_summaries(run)],
         furthest=_furthest(results.runs),
         benchmark_failures=[
-            f"{run.title(backend)}: {line}" 
+            f"{run.title(backend)}: {line}"
             for run in results.runs
             for backend, line, _ in run.failures()
             if backend not in run.peers

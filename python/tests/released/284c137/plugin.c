@@ -35,7 +35,8 @@ static ScStatus run(void* context, const ScCall* call, ScMessage* why) {
   const int swaps = permutes && attribute(call, "order")->list[0] % 2 != 0;
   for (int64_t i = 0; i < out->shape[0]; ++i) {
     for (int64_t j = 0; j < out->shape[1]; ++j) {
-      *at(out, i, j) = permutes ? *at(&call->inputs[0].tensor, swaps ? j : i, swaps ? i : j) : product(call, i, j);
+      *at(out, i, j) =
+          permutes ? *at(&call->inputs[0].tensor, swaps ? j : i, swaps ? i : j) : product(call, i, j);
     }
   }
   return SC_OK;
@@ -43,7 +44,8 @@ static ScStatus run(void* context, const ScCall* call, ScMessage* why) {
 
 static int supports(void* context, const char* op, DLDataType dtype) {
   (void)context;
-  return (strcmp(op, "permute") == 0 || strcmp(op, "matmul") == 0) && dtype.code == kDLFloat && dtype.bits == 32;
+  return (strcmp(op, "permute") == 0 || strcmp(op, "matmul") == 0) && dtype.code == kDLFloat &&
+         dtype.bits == 32;
 }
 
 static const char* accepts(void* context, const char* op, DLDataType dtype) {
@@ -61,7 +63,8 @@ static void release(void* context, void* memory) {
   free(memory);
 }
 
-static ScStatus transfer(void* context, void* to, const void* from, size_t bytes, void* stream, ScMessage* why) {
+static ScStatus transfer(void* context, void* to, const void* from, size_t bytes, void* stream,
+                         ScMessage* why) {
   (void)why;
   memcpy(to, from, bytes);
   return stream == context ? SC_OK : SC_FAILED;

@@ -1,0 +1,33 @@
+// How many generated cases the tests run. STRIDECHECK_SEED and STRIDECHECK_COUNT act as --seed and --count,
+// and STRIDECHECK_FULL turns each sample into the whole default run.
+#pragma once
+
+#include <cstdlib>
+
+#include "stridecheck/conformance/generate/generator.hpp"
+
+namespace stridecheck::conformance {
+
+inline std::uint64_t test_seed() {
+  const char* text = std::getenv("STRIDECHECK_SEED");
+  return text != nullptr ? std::stoull(text) : 1;
+}
+
+inline std::optional<Index> test_count() {
+  const char* text = std::getenv("STRIDECHECK_COUNT");
+  return text != nullptr ? std::optional<Index>(std::stoll(text)) : std::nullopt;
+}
+
+inline bool is_full_run() { return std::getenv("STRIDECHECK_FULL") != nullptr; }
+
+inline bool shares_engine(const Op& op) { return is_elementwise(op) && op.flops > 0; }
+
+/// Each op and dtype shuffles its schedule in its own way. So an op's dtypes meet most scenarios between
+/// them if each takes a part, and the arithmetic ops, which share one engine, need even less.
+inline Index sample_size(const Generator& generator) {
+  if (is_full_run()) return test_count().value_or(generator.round_size());
+  return test_count().value_or(shares_engine(generator.op()) ? 2 * std::ssize(fault_class_names)
+                                                             : generator.brief_size() / 2);
+}
+
+}  // namespace stridecheck::conformance
