@@ -86,14 +86,16 @@ ScStatus sc_call(const char* backend, const ScCall* call, ScMessage* why) {
   return status_of(why, [&] { cli::call_directly(backend, *call); });
 }
 
-ScStatus sc_replay(const char* backend, const char* line, const char* dump, const char** text,
-                   ScMessage* why) {
+ScStatus sc_replay(const char* backend, const char* line, const char* dump, int64_t allowed_ulp,
+                   const char** text, ScMessage* why) {
   thread_local std::string kept;
   return status_of(why, [&] {
-    const Backend loaded = conformance::load_backend(backend);
+    conformance::BackendSpec spec(backend);
+    spec.allowed_ulp = allowed_ulp;
+    const Backend loaded = conformance::load_backend(spec);
     const CaseLine parsed = parse_case(line);
     conformance::require_feasible(parsed);
-    const int threads = conformance::usable_cores();
+    const int threads = usable_cores();
     kept = describe({backend, threads}, parsed.text,
                     cli::judge_here(loaded, loaded, parsed, {threads, 0, dump}));
     *text = kept.c_str();

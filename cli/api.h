@@ -36,8 +36,8 @@ ScStatus sc_infer(const ScCall* call, DLTensor* result, ScMessage* why);
 ScStatus sc_call(const char* backend, const ScCall* call, ScMessage* why);
 
 /* Judges a case in this process. The text lasts until this thread's next call. */
-ScStatus sc_replay(const char* backend, const char* line, const char* dump, const char** text,
-                   ScMessage* why);
+ScStatus sc_replay(const char* backend, const char* line, const char* dump, int64_t allowed_ulp,
+                   const char** text, ScMessage* why);
 
 /* NOLINTEND(modernize-*) */
 

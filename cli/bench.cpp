@@ -72,6 +72,8 @@ std::map<std::string, std::string> context_of(const Arguments& arguments, const 
                   {"threads", std::to_string(arguments.threads)}});
   for (std::size_t i = 0; i < contestants.backends().size(); ++i) {
     const Backend& backend = contestants.backends()[i];
+    if (backend.allowed_ulp() > 0)
+      context["allow_ulp " + backend.name()] = std::to_string(backend.allowed_ulp());
     if (contestants.is_peer(i)) context["role " + backend.name()] = "peer";
     context["backend " + backend.name()] =
         (backend.declares(SC_EMULATED) ? "emulated: " : "") + backend.description();

@@ -104,16 +104,25 @@ CheckedBackend check_backend(const Arguments& arguments, const conformance::Prof
                              const conformance::CaseSource& source, const std::vector<CaseLine>& known,
                              conformance::CheckOptions options) {
   const bool on_gpu = profile.on_device && !profile.declares(SC_EMULATED);
-  options.jobs =
-      arguments.jobs.value_or(std::min(conformance::usable_cores(), on_gpu ? most_device_jobs : 1024));
+  options.jobs = arguments.jobs.value_or(std::min(usable_cores(), on_gpu ? most_device_jobs : 1024));
   Progress progress(profile.title());
   options.progress = [&](double share, const Tally& tally) { progress.show(share, tally); };
   CheckedBackend checked{
       profile, conformance::check(profile, source, options), {}, arguments.is_peer(profile.name())};
   progress.clear();
   conformance::ExplainOptions how{options.worker, options.jobs};
-  if (!checked.is_peer)
-    how = {options.worker, options.jobs, arguments.strict, known, options.keeps_every_finding};
+  if (!checked.is_peer) {
+    how = {options.worker,
+           options.jobs,
+           arguments.strict,
+           known,
+           options.keeps_every_finding,
+           is_known_by_remedy(arguments.known) && arguments.write_known.empty()};
+    using conformance::Scope;
+    const Scope generated = options.shards > 1 ? Scope::shard : Scope::generated;
+    const Scope scope = arguments.case_files.empty() || options.shards > 1 ? generated : Scope::listed;
+    checked.gaps = find_gaps(profile, arguments.selection(), checked.results, scope);
+  }
   checked.explanation = explain(profile, source, checked.results, how);
   return checked;
 }
@@ -135,6 +144,7 @@ Exit check(const Arguments& arguments) {
   }
   inputs.push_back(arguments.known);
   const OutputFile json(arguments.json, inputs);
+  const OutputFile for_caller(arguments.json_for_caller, inputs);
   const OutputFile junit(arguments.junit, inputs);
   const OutputFile new_known(arguments.write_known, inputs);
 
@@ -145,13 +155,17 @@ Exit check(const Arguments& arguments) {
     const CheckedBackend& checked =
         all.emplace_back(check_backend(arguments, profiles[i], sources[i], known, options));
     fmt::print("{}", check_text(arguments, checked));
-    if (!checked.is_peer) verdicts.add(checked.results.total(), checked.explanation.known_failures());
+    if (checked.is_peer) continue;
+    verdicts.add(checked.results.total(), checked.explanation.known_failures());
+    if (!checked.gaps.missing.empty()) verdicts.add_gap();
   }
-  json.write(check_json(arguments, all));
-  // These two are a verdict on the backends under test.
+  const std::string document = check_json(arguments, all);
+  // The other files are a verdict on the backends under test.
   std::erase_if(all, [](const CheckedBackend& checked) { return checked.is_peer; });
-  junit.write(check_junit(arguments, all));
-  if (conformance::interrupting_signal == 0) new_known.write(known_failures_file(all));
+  std::vector<std::pair<const OutputFile*, std::string>> files{
+      {&for_caller, document}, {&json, document}, {&junit, check_junit(arguments, all)}};
+  if (conformance::interrupting_signal == 0) files.emplace_back(&new_known, known_failures_file(all));
+  write_each(files);
   return verdicts.exit_status();
 }
 

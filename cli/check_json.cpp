@@ -82,6 +82,9 @@ Json backend_json(const CheckedBackend& backend, int threads) {
         with_tally({{"class", conformance::layout_class_names[i]}}, results.by_layout()[i]));
   }
   add_failures(entry, backend, {profile.spec, threads});
+  if (profile.spec.allowed_ulp > 0) entry["allow_ulp"] = profile.spec.allowed_ulp;
+  if (!backend.gaps.missing.empty()) entry["missing"] = backend.gaps.missing;
+  for (const auto& [op, unchecked] : backend.gaps.unchecked) entry["unchecked"][op->name] = unchecked;
   entry["unsupported_reasons"] = results.unsupported_reasons();
   entry["left_out"] = Json::object();
   for (const auto& [reason, by_class] : results.left_out()) {

@@ -80,6 +80,10 @@ std::string suite_of(const Arguments& arguments, const CheckedBackend& backend) 
     suite.add("the run", "error", "it was interrupted");
   } else if (backend.results.total().evidence() == 0) {
     suite.add("the run", "error", "nothing was checked");
+  } else {
+    for (const std::string& name : backend.gaps.missing) {
+      suite.add("a result for " + name, "error", "there is no informative, non-empty pass");
+    }
   }
   return suite.finish();
 }

@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include "stridecheck/cli/checked_backend.hpp"
 #include "stridecheck/conformance/run/interruption.hpp"
 
@@ -65,20 +67,22 @@ std::string peer_text(const CheckedBackend& peer) {
   return text;
 }
 
-/// Those that were asked for by name.
-std::string unclaimed_text(const Arguments& arguments, const conformance::Profile& profile) {
-  const conformance::Selection asked = arguments.selection();
+std::string joined(const std::vector<std::string>& all) {
+  constexpr std::size_t most = 40;
   std::string text;
-  for (const Op* op : asked.ops) {
-    std::string lacking;
-    bool has_any = false;
-    for (const DType dtype : all_dtypes) {
-      if (!asked.includes(*op, dtype)) continue;
-      const bool has = profile.domain(*op, dtype) != nullptr;
-      has_any |= has;
-      if (!has && !asked.dtypes.empty()) lacking += fmt::format(" {}", name_of(dtype));
-    }
-    if (!has_any || !lacking.empty()) text += fmt::format("  it does not have {}{}\n", op->name, lacking);
+  for (std::size_t i = 0; i < std::min(all.size(), most); ++i) text += (i == 0 ? "" : ", ") + all[i];
+  return all.size() > most ? fmt::format("{}, and {} more", text, all.size() - most) : text;
+}
+
+/// Ops that have the same gaps share a line.
+std::string gaps_text(const conformance::Gaps& gaps) {
+  std::string text;
+  if (!gaps.missing.empty())
+    text += fmt::format("  no informative, non-empty pass: {}\n", joined(gaps.missing));
+  std::map<std::vector<std::string>, std::vector<std::string>> ops;
+  for (const auto& [op, unchecked] : gaps.unchecked) ops[unchecked].emplace_back(op->name);
+  for (const auto& [unchecked, names] : ops) {
+    text += fmt::format("  not checked in {}: {}\n", joined(names), joined(unchecked));
   }
   return text;
 }
@@ -110,13 +114,22 @@ std::string check_text(const Arguments& arguments, const CheckedBackend& backend
   }
 
   const conformance::Tally& total = backend.results.total();
-  const char* word = total.evidence() == 0 ? "NOTHING WAS CHECKED" : "ok";
+  const char* word = total.evidence() == 0          ? "NOTHING WAS CHECKED"
+                     : backend.gaps.missing.empty() ? "ok"
+                                                    : "INCOMPLETE";
   if (conformance::interrupting_signal != 0) word = "INTERRUPTED";
   if (backend.new_failures(arguments.strict) > 0) word = "FAILED";
   text += fmt::format("{}: {}: {}\n", backend.profile.title(), word, summary(total));
-  text += unclaimed_text(arguments, backend.profile);
+  if (const Index ulps = backend.profile.spec.allowed_ulp; ulps > 0) {
+    text += fmt::format("  errors of up to {} ULP were allowed\n", ulps);
+  }
+  text += gaps_text(backend.gaps);
   if (const Index known = backend.explanation.known_failures(); known > 0) {
     text += fmt::format("  {} of the failures are known\n", known);
+    if (is_known_by_remedy(arguments.known) && arguments.write_known.empty()) {
+      text += fmt::format("  {} is of an earlier kind, which can hide a new fault; write it again\n",
+                          arguments.known);
+    }
   }
   for (const auto& [reason, count] : backend.results.unsupported_reasons()) {
     text += fmt::format("  {} unsupported: {}\n", count, reason);
@@ -139,9 +152,14 @@ std::string check_text(const Arguments& arguments, const CheckedBackend& backend
   return text;
 }
 
+bool is_known_by_remedy(const std::string& file) {
+  std::string heading;
+  if (std::filesystem::is_regular_file(file)) std::getline(std::ifstream(file), heading);
+  return heading.find("Each stands for all failures of its cause.") != std::string::npos;
+}
+
 std::string known_failures_file(std::span<const CheckedBackend> backends) {
-  std::string text =
-      "# Known failures, for stridecheck check --known. Each stands for all failures of its cause.\n";
+  std::string text = "# Known failures, for stridecheck check --known. Each excuses its own fault.\n";
   for (const CheckedBackend& backend : backends) {
     for (const Cause& cause : backend.explanation.causes) {
       text += fmt::format("{}  # {}", cause.line, name_of(cause.outcome.verdict));

@@ -3,6 +3,7 @@
 
 #include "stridecheck/cli/commands.hpp"
 #include "stridecheck/conformance/explain/causes.hpp"
+#include "stridecheck/conformance/run/gaps.hpp"
 
 namespace stridecheck::cli {
 
@@ -11,6 +12,7 @@ struct CheckedBackend {
   conformance::Results results;
   conformance::Explanation explanation;
   bool is_peer = false;
+  conformance::Gaps gaps = {};
 
   Index new_failures(bool strict) const {
     return results.total().failures(strict) - explanation.known_failures();
@@ -27,6 +29,9 @@ std::string check_json(const Arguments& arguments, std::span<const CheckedBacken
 std::string check_junit(const Arguments& arguments, std::span<const CheckedBackend> backends);
 /// A case file for --known.
 std::string known_failures_file(std::span<const CheckedBackend> backends);
+
+/// Whether such a file is from a release that wrote one case for all the faults that a remedy cures.
+bool is_known_by_remedy(const std::string& file);
 
 /// With each byte that is not UTF-8 replaced.
 std::string valid_text(const std::string& text);

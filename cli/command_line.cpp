@@ -1,3 +1,6 @@
+#include <sys/prctl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 
@@ -58,6 +61,8 @@ void add_peers(CLI::App& command, Arguments& arguments) {
 void add_backend_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--accepts", arguments.accepts,
                      "Only cases that meet these conditions: 'rank <= 4, finite'");
+  add_number(command, "--allow-ulp", arguments.allowed_ulp, Index{0}, Index{1} << 40,
+             "Also pass a computed float that is within this many ULP of the answer");
   command.add_option("--framework", arguments.framework, "For a bare Python function: numpy or torch");
   command.add_option("--device", arguments.device, "For a bare Python function: cpu (default) or cuda");
   add_repeated(command, "--declare", arguments.declares,
@@ -90,6 +95,7 @@ void add_check_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--shard", arguments.shard, "I/N: run only part I of N, counted from 0");
   add_number(command, "--jobs", arguments.jobs, 1, 1024, "Cases to check at once (default: one a core)");
   command.add_option("--junit", arguments.junit, "Write the results to this file as JUnit XML");
+  command.add_option("--json-for-caller", arguments.json_for_caller)->group("");
   command.add_option("--known", arguments.known,
                      "A case file of known failures, whose causes do not fail the run");
   command.add_option("--write-known", arguments.write_known,
@@ -133,14 +139,15 @@ void add_results(CLI::App& command, Arguments& arguments) {
 Exit run(const std::vector<std::string>& words) {
   Arguments arguments;
   arguments.words = words;
-  arguments.threads = conformance::usable_cores();
+  arguments.threads = usable_cores();
   Exit status = Exit::passed;
   CLI::App app(
       "Checks tensor kernels on every memory layout, and measures them against peers and the machine.",
       "stridecheck");
   app.footer(
-      "Exit status: 0 all passed, 1 a kernel failed or got slower, 2 wrong use or input,\n3 nothing was "
-      "checked or the measurement is inconclusive.");
+      "Exit status: 0 all passed, 1 a kernel failed or got slower, 2 wrong use or input,\n3 something that "
+      "was asked for went "
+      "unchecked, or the measurement is inconclusive.");
   app.set_version_flag("--version", "stridecheck " STRIDECHECK_VERSION);
   app.add_flag_callback(
       "--prefix", [] { throw CLI::CallForVersion(program_root(), 0); },
@@ -187,11 +194,21 @@ Exit run(const std::vector<std::string>& words) {
   return status;
 }
 
+/// The Python package starts this in a process group of its own, which a signal to its group misses.
+void end_with_caller() {
+  const char* caller = std::getenv("STRIDECHECK_CALLER");
+  if (caller == nullptr) return;
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (std::to_string(getppid()) != caller) std::raise(SIGTERM);
+  unsetenv("STRIDECHECK_CALLER");
+}
+
 }  // namespace
 
 int main(const std::vector<std::string>& words) {
   if (!words.empty() && words.front() == conformance::timer_argument) return serve(words);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  end_with_caller();
   Exit status = Exit::wrong_use;
   try {
     status = run(words);

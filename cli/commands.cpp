@@ -38,6 +38,7 @@ std::vector<conformance::BackendSpec> Arguments::specs(const std::vector<std::st
     if (std::ranges::count(all, name, &conformance::BackendSpec::name) > 0) continue;
     conformance::BackendSpec& spec = all.emplace_back(name);
     spec.accepts = accepts;
+    if (!is_peer(name)) spec.allowed_ulp = allowed_ulp;
     for (const std::string& op : ops) spec.accepts_for.push_back(lower_case(op));
     if (!spec.is_python() || spec.is_built_in()) continue;
     has_function = true;

@@ -24,6 +24,7 @@ struct Arguments {
   bool strict = false;
 
   std::string accepts;
+  Index allowed_ulp = 0;
 
   // for a bare Python function
   std::string framework;
@@ -39,6 +40,7 @@ struct Arguments {
   std::string junit;
   std::string known;
   std::string write_known;
+  std::string json_for_caller;  ///< The Python package's own copy, which no other file's failure may cost it.
 
   // replay
   std::string line;
@@ -78,6 +80,7 @@ class Verdicts {
     failed_ |= tally.failures(strict_) > known_failures;
     unchecked_ |= tally.evidence() == 0;
   }
+  void add_gap() { unchecked_ = true; }
   Exit exit_status() const {
     if (failed_) return Exit::kernel_failed;
     return unchecked_ ? Exit::inconclusive : Exit::passed;

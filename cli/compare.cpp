@@ -57,8 +57,7 @@ Exit compare(const Arguments& arguments) {
 
   const perf::Comparison comparison = stored ? compare_stored(arguments) : compare_live(arguments);
   fmt::print("{}", compare_summary_text(comparison));
-  json.write(compare_json(arguments, comparison));
-  markdown.write(compare_markdown(comparison));
+  write_each({{&json, compare_json(arguments, comparison)}, {&markdown, compare_markdown(comparison)}});
   if (comparison.has_failed()) return Exit::kernel_failed;
   return comparison.is_conclusive() ? Exit::passed : Exit::inconclusive;
 }

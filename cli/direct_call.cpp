@@ -1,5 +1,7 @@
 #include "stridecheck/cli/direct_call.hpp"
 
+#include <omp.h>
+
 #include <mutex>
 
 #include "stridecheck/conformance/judge/judge.hpp"
@@ -77,7 +79,7 @@ void call_directly(const std::string& backend, const ScCall& call) {
   const Loaded& target = loaded(backend);
   const DecodedCall decoded(call);
   validate(*decoded);
-  const int threads = call.threads > 0 ? call.threads : conformance::usable_cores();
+  const int threads = call.threads > 0 ? call.threads : std::min(omp_get_max_threads(), usable_cores());
   const DLDevice device = call.outputs->tensor.device;
   const bool has_device = target.backend.has_device_memory();
   if (device.device_type != kDLCPU && (!has_device || target.backend.declares(SC_EMULATED))) {

@@ -20,7 +20,7 @@ std::string cpu_model() {
 
 std::map<std::string, std::string> environment() {
   return {{"cpu_model", cpu_model()},
-          {"cores", std::to_string(conformance::usable_cores())},
+          {"cores", std::to_string(usable_cores())},
           {"instruction_set", perf::instruction_set()},
           {"compiler", STRIDECHECK_COMPILER},
           {"libraries", "stridecheck " STRIDECHECK_VERSION ", " STRIDECHECK_LIBRARIES}};

@@ -51,4 +51,16 @@ void OutputFile::write(std::string_view contents) const {
   if (draft != path_) fs::rename(draft, path_);
 }
 
+void write_each(const std::vector<std::pair<const OutputFile*, std::string>>& files) {
+  std::string errors;
+  for (const auto& [file, contents] : files) {
+    try {
+      file->write(contents);
+    } catch (const std::exception& error) {
+      errors += fmt::format("{}{}", errors.empty() ? "" : "; ", error.what());
+    }
+  }
+  if (!errors.empty()) refuse("{}", errors);
+}
+
 }  // namespace stridecheck::cli

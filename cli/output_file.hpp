@@ -18,4 +18,7 @@ class OutputFile {
   std::filesystem::path path_;
 };
 
+/// One that fails costs no other. Its error is thrown once all have been tried.
+void write_each(const std::vector<std::pair<const OutputFile*, std::string>>& files);
+
 }  // namespace stridecheck::cli

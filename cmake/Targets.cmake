@@ -21,7 +21,7 @@ function(stridecheck_library name)
   stridecheck_expose_folder(stridecheck_${name} PUBLIC)
 endfunction()
 
-# A backend: <name>.so, which exports its entry point and nothing else. One that is FOR_TESTS is
+# A backend: <name>.so, which exports its entry points and nothing else. One that is FOR_TESTS is
 # not among the built-in names.
 function(stridecheck_backend name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "FOR_TESTS" "" "SOURCES;LINK")

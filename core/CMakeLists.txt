@@ -1,6 +1,6 @@
 stridecheck_library(core
   SOURCES abi_call.cpp backend.cpp call.cpp case.cpp case_file.cpp case_parser.cpp case_printer.cpp
-          custom_op.cpp device.cpp dims.cpp host_backend.cpp overlap.cpp row_axes.cpp scanner.cpp shape_rules.cpp
+          cores.cpp custom_op.cpp device.cpp dims.cpp host_backend.cpp overlap.cpp row_axes.cpp scanner.cpp shape_rules.cpp
           validate.cpp work.cpp
   PUBLIC fmt::fmt dlpack::dlpack
   PRIVATE ${CMAKE_DL_LIBS})
@@ -16,6 +16,6 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/strid
 target_link_libraries(stridecheck_plugin INTERFACE $<BUILD_INTERFACE:dlpack::dlpack>)
 
 stridecheck_test(core_test LABEL unit
-  SOURCES tests/abi_call_test.cpp tests/case_line_test.cpp tests/custom_op_test.cpp tests/overlap_test.cpp
-          tests/validate_test.cpp
+  SOURCES tests/abi_call_test.cpp tests/case_line_test.cpp tests/cores_test.cpp tests/custom_op_test.cpp
+          tests/overlap_test.cpp tests/validate_test.cpp
   LINK stridecheck::core)

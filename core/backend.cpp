@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <set>
+
 namespace stridecheck {
 namespace {
 
@@ -23,6 +25,24 @@ fs::path library_path(const std::string& library) {
   return path;
 }
 
+/// `supports` is asked only about ops that exist, so it cannot show a misspelt one.
+void check_kernels(const std::string& name, const ScBackend& abi, decltype(&stridecheck_kernel) kernel) {
+  std::set<std::pair<const Op*, DType>> seen;
+  DLDataType type{};
+  for (std::size_t i = 0; const char* op_name = kernel(&abi, i, &type); ++i) {
+    try {
+      const Op& op = op_named(op_name);
+      const std::optional<DType> dtype = from_dlpack(type);
+      if (!dtype || !op.takes(*dtype)) refuse("{} does not take the dtype of one of its kernels", op.name);
+      if (!seen.emplace(&op, *dtype).second) {
+        refuse("it has two kernels for {} {}; choose between them in one", op.name, name_of(*dtype));
+      }
+    } catch (const InputError& error) {
+      refuse("backend {}: {}", name, error.what());
+    }
+  }
+}
+
 /// A library is never unloaded: its threads may outlive any call.
 const ScBackend& load(const std::string& name) {
   const std::size_t colon = name.find(':', name.rfind('/') + 1);
@@ -36,6 +56,9 @@ const ScBackend& load(const std::string& name) {
   ScMessage why{};
   const ScBackend* abi = entry(variant.c_str(), &why);
   if (abi == nullptr) refuse("backend {}: {}", name, text_of(why));
+  if (void* kernel = dlsym(library, "stridecheck_kernel")) {
+    check_kernels(name, *abi, reinterpret_cast<decltype(&stridecheck_kernel)>(kernel));
+  }
   return *abi;
 }
 

@@ -19,6 +19,9 @@ class Backend {
   std::string description() const { return abi_.description != nullptr ? abi_.description : ""; }
   std::uint32_t flags() const { return abi_.flags; }
   bool declares(std::uint32_t flag) const { return (abi_.flags & flag) != 0; }
+  /// The accuracy that its user accepts, or 0 for what the bounds ask.
+  Index allowed_ulp() const { return allowed_ulp_; }
+  void allow_ulp(Index count) { allowed_ulp_ = count; }
   std::vector<std::string> variants() const;
   bool supports(const Op& op, DType dtype) const;
   /// The conditions that it sets on cases. Empty for none.
@@ -38,6 +41,7 @@ class Backend {
  private:
   std::string name_;
   ScBackend abi_{};
+  Index allowed_ulp_ = 0;
   std::shared_ptr<const Device> device_;
 };
 

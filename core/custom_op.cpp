@@ -150,6 +150,17 @@ Dims OperandPattern::shape(const Binding& binding) const {
   return extents;
 }
 
+std::vector<std::string> CustomOp::symbols() const {
+  std::vector<std::string> all;
+  for (const OperandPattern& operand : operands) {
+    for (const Term& term : operand.terms) {
+      std::ranges::copy_if(term.symbols, std::back_inserter(all),
+                           [&](const std::string& symbol) { return std::ranges::count(all, symbol) == 0; });
+    }
+  }
+  return all;
+}
+
 const OperandPattern* CustomOp::find(std::string_view operand) const {
   const auto found = std::ranges::find(operands, operand, &OperandPattern::name);
   return found == operands.end() ? nullptr : &*found;

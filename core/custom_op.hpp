@@ -60,6 +60,8 @@ struct CustomOp {
   Op op{};
 
   std::span<const OperandPattern> outputs() const { return std::span(operands).subspan(input_count); }
+  /// Each once.
+  std::vector<std::string> symbols() const;
   const OperandPattern* find(std::string_view operand) const;
 
   /// Throws InputError if the inputs' shapes do not fit.

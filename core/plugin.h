@@ -134,6 +134,11 @@ typedef struct {
 __attribute__((visibility("default"))) const ScBackend* stridecheck_backend(const char* variant,
                                                                             ScMessage* why);
 
+/* Optional. The op of the backend's kernel number `index`, with its dtype, or null after the last. With
+ * it, a misspelt op or a second kernel for one op is refused, where it would otherwise never be run. */
+__attribute__((visibility("default"))) const char* stridecheck_kernel(const ScBackend* backend, size_t index,
+                                                                      DLDataType* dtype);
+
 /* NOLINTEND(modernize-*, performance-enum-size) */
 
 #ifdef __cplusplus

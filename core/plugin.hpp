@@ -187,6 +187,13 @@ class Plugin {
     return &plugin->abi_;
   }
 
+  static const char* kernel(const ScBackend* backend, size_t index, DLDataType* dtype) {
+    const std::vector<Entry>& entries = static_cast<const Plugin*>(backend->context)->entries_;
+    if (index >= entries.size()) return nullptr;
+    *dtype = entries[index].dtype;
+    return entries[index].name.c_str();
+  }
+
  private:
   struct Entry {
     std::string name;
@@ -243,10 +250,13 @@ class Plugin {
 #pragma GCC visibility pop
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
-#define SC_PLUGIN(name)                                                       \
-  static void sc_define_plugin(stridecheck::plugin::Plugin& name);            \
-  const ScBackend* stridecheck_backend(const char* variant, ScMessage* why) { \
-    return stridecheck::plugin::Plugin::make(sc_define_plugin, variant, why); \
-  }                                                                           \
+#define SC_PLUGIN(name)                                                                       \
+  static void sc_define_plugin(stridecheck::plugin::Plugin& name);                            \
+  const ScBackend* stridecheck_backend(const char* variant, ScMessage* why) {                 \
+    return stridecheck::plugin::Plugin::make(sc_define_plugin, variant, why);                 \
+  }                                                                                           \
+  const char* stridecheck_kernel(const ScBackend* backend, size_t index, DLDataType* dtype) { \
+    return stridecheck::plugin::Plugin::kernel(backend, index, dtype);                        \
+  }                                                                                           \
   static void sc_define_plugin(stridecheck::plugin::Plugin& name)
 // NOLINTEND(bugprone-macro-parentheses)

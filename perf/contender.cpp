@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "stridecheck/reference/number.hpp"
+
 namespace stridecheck::perf {
 namespace {
 
@@ -25,6 +27,42 @@ Run sample(const Contender& contender, double seconds) {
   }
   return take_sample(contender.work, contender.finish, calls(contender.estimate_seconds));
 }
+
+/// Gives one element of a float input a new value before each call, so that a kernel which remembers
+/// its results by their inputs gains nothing.
+class Stirrer {
+ public:
+  explicit Stirrer(const conformance::BackendMemory& memory) {
+    if (memory.backend().has_device_memory()) return;
+    const BoundCall call = memory.host().call_on(memory.base());
+    const auto input = std::ranges::find_if(
+        call->inputs, [](const View& view) { return is_float(view.dtype) && view.count() > 0; });
+    if (input == call->inputs.end()) return;
+    dtype_ = input->dtype;
+    one_ = reference::float_bits(dtype_, 1);
+    fraction_bits_ = reference::format_of(dtype_).fraction_bits;
+    first_ = input->bytes();
+    // A half type has few fractions, so a second element counts on where the first wraps.
+    const bool has_second = input->rank() > 0 && input->shape.back() > 1;
+    second_ = first_ + (has_second ? input->strides.back() * input->element_bytes() : 0);
+  }
+
+  void stir() {
+    if (first_ == nullptr) return;
+    const reference::Bits fraction = (reference::Bits{1} << fraction_bits_) - 1;
+    ++calls_;
+    reference::store_bits(second_, dtype_, one_ | (calls_ >> fraction_bits_ & fraction));
+    reference::store_bits(first_, dtype_, one_ | (calls_ & fraction));
+  }
+
+ private:
+  std::byte* first_ = nullptr;
+  std::byte* second_ = nullptr;
+  DType dtype_ = DType::f32;
+  reference::Bits one_ = 0;
+  int fraction_bits_ = 0;
+  reference::Bits calls_ = 0;
+};
 
 }  // namespace
 
@@ -54,7 +92,22 @@ Contender calls_of(const conformance::BackendMemory& memory, int threads) {
   const std::shared_ptr<EncodedCall> call(
       new EncodedCall(backend.encode(*memory.host().call_on(memory.base()), threads)));
   call->mark_repeated();
-  return {[&backend, call] { backend.run(*call); }, [&backend] { backend.synchronize(); }, &memory};
+  const auto work = [&backend, call, stirrer = std::make_shared<Stirrer>(memory)] {
+    stirrer->stir();
+    backend.run(*call);
+  };
+  return {work, [&backend] { backend.synchronize(); }, &memory};
+}
+
+conformance::Outcome after_timing(conformance::Outcome outcome) {
+  if (outcome.verdict == conformance::Verdict::unsupported) {
+    return {conformance::Verdict::wrong, "it declined the call that it had been timed on: " + outcome.detail};
+  }
+  if (outcome.verdict >= conformance::Verdict::wrong) {
+    outcome.detail +=
+        "\nthis was after its timed calls, on new data in the same buffers; if replay passes, it keeps state";
+  }
+  return outcome;
 }
 
 }  // namespace stridecheck::perf

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "stridecheck/conformance/judge/backend_memory.hpp"
+#include "stridecheck/conformance/judge/outcome.hpp"
 #include "stridecheck/perf/sampler.hpp"
 
 namespace stridecheck::perf {
@@ -23,5 +24,8 @@ struct Contender {
 
 /// The backend's call for the case in its memory.
 Contender calls_of(const conformance::BackendMemory& memory, int threads);
+
+/// The outcome of the call that is judged after the timed ones, in words that say so.
+conformance::Outcome after_timing(conformance::Outcome outcome);
 
 }  // namespace stridecheck::perf

@@ -16,6 +16,18 @@ using conformance::BackendMemory;
 using conformance::CaseMemory;
 using conformance::Verdict;
 
+/// Of the limit. A call that beats it by this much is a finding, unless it is so short that the limit's own
+/// overhead could be why.
+constexpr double most_share = 8;
+constexpr double least_doubted_seconds = 1e-5;
+
+/// The backends that are timed on one number of threads.
+struct Field {
+  int threads;
+  std::vector<BackendMemory> memories = {};
+  std::vector<Timing*> timings = {};
+};
+
 struct Entrant {
   Contender contender;
   Timing* timing;  ///< Several limits may share one.
@@ -59,7 +71,7 @@ class Contest {
  public:
   Contest(const Case& steps, MeasureOptions options)
       : options_(std::move(options)), host_(steps, conformance::Spacing::compact) {
-    host_.prepare(0);
+    host_.prepare_other_data();
     streams_ = streams_for(host_);
   }
 
@@ -72,7 +84,7 @@ class Contest {
     result.limit.name = "limit";
     result.peak.name = "fma_peak";
     const std::size_t first = entrants_.size();
-    verify_and_enter(backends, result.backends, threads);
+    rehearse_and_enter(backends, result.backends, threads);
     if (entrants_.size() == first) return;
     const bool multiplies = call->op->family() == Family::product;
     result.limit.on_host = entrants_[first].timing->on_host;
@@ -105,7 +117,11 @@ class Contest {
       timing->seconds = seconds;
       timing->samples = std::move(samples);
     }
-    for (Measurement& result : results_) add_ratios(result);
+    verify();
+    for (Measurement& result : results_) {
+      doubt(result);
+      add_ratios(result);
+    }
     return {results_.begin(), results_.end()};
   }
 
@@ -115,31 +131,77 @@ class Contest {
     entrants_.push_back({std::move(contender), &timing});
   }
 
-  void verify_and_enter(std::span<const Backend> backends, std::span<Timing> timings, int threads) {
-    std::vector<BackendMemory>& memories = memories_.emplace_back();
-    std::vector<Timing*> placed;
+  void rehearse_and_enter(std::span<const Backend> backends, std::span<Timing> timings, int threads) {
+    Field& field = fields_.emplace_back(Field{threads});
+    // Contenders point at these.
+    field.memories.reserve(backends.size());
     for (std::size_t i = 0; i < backends.size(); ++i) {
-      timings[i].name = backends[i].name();
-      timings[i].on_host = !backends[i].has_device_memory();
+      Timing& timing = timings[i];
+      timing.name = backends[i].name();
+      timing.on_host = !backends[i].has_device_memory();
       if (const auto barred = i < options_.barred.size() ? options_.barred[i] : std::nullopt) {
-        timings[i].outcome = *barred;
+        timing.outcome = *barred;
         continue;
       }
       try {
-        memories.emplace_back(backends[i], host_);
-        placed.push_back(&timings[i]);
+        BackendMemory memory(backends[i], host_);
+        timing.outcome = conformance::rehearse(memory, {.threads = threads});
+        if (timing.outcome.verdict == Verdict::pass) {
+          add(calls_of(field.memories.emplace_back(std::move(memory)), threads), timing);
+          field.timings.push_back(&timing);
+        }
       } catch (const BackendError& error) {
-        timings[i].outcome = conformance::outcome_of(error);
+        if (field.memories.size() > field.timings.size()) field.memories.pop_back();
+        timing.outcome = conformance::outcome_of(error);
+      }
+      if (timing.outcome.verdict != Verdict::unsupported) host_.reset();
+    }
+  }
+
+  /// In the state that the timed calls left, and on data that they never saw.
+  void verify() {
+    host_.prepare(0);
+    for (const Field& field : fields_) {
+      if (field.memories.empty()) continue;
+      if (&field != &fields_.front()) host_.reset();
+      const auto outcomes = conformance::judge_step(
+          field.memories, {.threads = field.threads, .reference_threads = options_.threads});
+      for (std::size_t i = 0; i < outcomes.size(); ++i) {
+        Timing& timing = *field.timings[i];
+        timing.outcome = after_timing(outcomes[i]);
+        if (timing.outcome.verdict > Verdict::imprecise) timing.samples.clear();
       }
     }
-    if (placed.empty()) return;
-    const auto outcomes =
-        conformance::judge_step(memories, {.threads = threads, .reference_threads = options_.threads});
-    host_.reset();
-    for (std::size_t i = 0; i < placed.size(); ++i) {
-      placed[i]->outcome = outcomes[i];
-      if (outcomes[i].verdict <= Verdict::imprecise) add(calls_of(memories[i], threads), *placed[i]);
+  }
+
+  /// Takes the time away from a backend that cannot have moved the bytes in it.
+  void doubt(Measurement& result) const {
+    const Step& step = host_.step();
+    // In place, or scaled by zero, there may truly be nothing to do.
+    const bool may_skip = !step.outputs.front().storage.empty() || step.attributes.alpha.real() == 0;
+    if (may_skip || result.limit.samples.empty() || result.limit.seconds < least_doubted_seconds) return;
+    for (Timing& timing : result.backends) {
+      if (timing.samples.empty() || timing.on_host != result.limit.on_host) continue;
+      const double share = paired_ratio(result.limit, timing);
+      if (share < most_share || (timing.on_host && timing.seconds * most_share > steady_limit_seconds()))
+        continue;
+      timing.outcome = {
+          Verdict::wrong,
+          fmt::format("its timed calls ran at {:.0f}% of the limit, so they cannot have done the work",
+                      100 * share)};
+      timing.samples.clear();
     }
+  }
+
+  /// On a busy machine, a limit's threads wait for each other. One thread's time, shared out, does not.
+  double steady_limit_seconds() const {
+    double least = INFINITY;
+    for (std::function<void()>& candidate : limit_candidates(streams_, 1, false)) {
+      Contender limit{.work = std::move(candidate)};
+      limit.calibrate(options_.sample_seconds);
+      least = std::min(least, limit.estimate_seconds);
+    }
+    return least / options_.threads;
   }
 
   void enter_device_copy(const BackendMemory& memory, Timing& timing, Index bytes) {
@@ -170,7 +232,7 @@ class Contest {
   MeasureOptions options_;
   CaseMemory host_;
   std::vector<Stream> streams_;
-  std::deque<std::vector<BackendMemory>> memories_;
+  std::deque<Field> fields_;
   std::deque<Measurement> results_;
   std::vector<Entrant> entrants_;
 };

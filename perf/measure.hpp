@@ -20,7 +20,7 @@ struct MeasureOptions {
 struct Timing {
   std::string name;
   conformance::Outcome outcome;
-  std::vector<Run> samples;  ///< One a round. None unless the result was verified first.
+  std::vector<Run> samples;  ///< One a round. None unless it then passed the judge.
   bool on_host = false;      ///< A limit applies only to what was timed in the same memory.
 
   /// Medians over the rounds, of the time and of each round's own ratio.

@@ -16,4 +16,5 @@ function(python_tests label)
 endfunction()
 
 python_tests(python command compare history released report)
-python_tests(package browser call check compare_functions custom hostile install nightly onnx peers torch)
+python_tests(package accuracy browser call check compare_functions custom gaps hostile install nightly onnx peers timing
+  torch workers)

@@ -13,6 +13,10 @@ struct Both {
   Wide tight;
 };
 
+/// A worst-case bound can exceed the result. But an error of this share of its scale makes a result
+/// useless, whatever explains it.
+inline constexpr double useless_share = 0.125;
+
 /// The arithmetic that a kernel is taken to accumulate in.
 struct Accumulator {
   Accumulator(DType dtype, Rules rules) {
@@ -37,10 +41,10 @@ struct Accumulator {
   double underflow;  ///< What one operation can lose near zero.
 };
 
-/// `value`, within error(g) for each g of `growth`.
+/// `value`, within error(g) for each g of `growth`, and within `most` in any case.
 template <class Wide, class Error>
-Expected bounded(Wide value, Both<Wide> growth, Error error) {
-  const Wide sound = std::isinf(growth.sound) ? growth.sound : error(growth.sound);
+Expected bounded(Wide value, Both<Wide> growth, Error error, Wide most) {
+  const Wide sound = std::isinf(growth.sound) ? most : std::min<Wide>(error(growth.sound), most);
   return Expected::around<Wide>(value, sound, std::min<Wide>(error(growth.tight), sound));
 }
 
@@ -84,8 +88,10 @@ Both<Wide> summation_error(const Terms<Wide>& terms, Index count, bool whole,
   if (whole && partial * u <= 1) return {0, 0};
   const auto n = static_cast<Wide>(count);
   const Wide underflow = n * accumulator.underflow;
-  const Wide sound =
+  const Wide worst =
       n * u < Wide{0.5} ? u * ((n - 1) * partial + terms.magnitude) / (1 - n * u) : Wide{INFINITY};
+  const Wide sound =
+      std::min<Wide>(worst, useless_share * std::max(std::abs(terms.sum), std::sqrt(terms.squares)));
   const Wide tight = 8 * u * std::sqrt((n - 1) * partial * partial + terms.squares);
   return {sound + underflow, std::min(tight, sound) + underflow};
 }

@@ -24,7 +24,7 @@ Expected with_scalar(Formula formula, DType dtype, Bits x, const Scalar& scalar,
   const double value = round_to(compute_type(dtype), scalar.real());
   Expected expected = with(value);
   if (value != scalar.real() && !rules.canonical()) expected.admit(with(scalar.real()));
-  if (rules.narrows_scalars()) expected.admit(with(round_to(dtype, scalar.real())));
+  if (rules.may_narrow(scalar.real(), dtype)) expected.admit(with(round_to(dtype, scalar.real())));
   return expected;
 }
 

@@ -23,12 +23,23 @@ void admit_approximate_quotient(Expected& expected, DType compute, double a, dou
   expected.admit(a * round_to(compute, 1 / b));
 }
 
+/// __fdividef takes the reciprocal of a divisor above 2^126 for zero. A half type may hold the reciprocal.
+void admit_lenient_quotient(Expected& expected, DType dtype, double a, double b) {
+  if (std::abs(b) > 0x1p126) expected.admit(a * 0);
+  const double reciprocal = round_to(dtype, 1 / b);
+  if (std::isfinite(reciprocal)) expected.admit(a * reciprocal);
+}
+
 /// a op b, rounded to the compute type or not.
-void admit_binary(Expected& expected, OpId op, DType compute, double a, double b, Rules rules) {
+void admit_binary(Expected& expected, OpId op, DType dtype, double a, double b, Rules rules) {
+  const DType compute = compute_type(dtype);
   const double result = apply(op, a, b);
   expected.admit(result);
   expected.admit(round_to(compute, result));
-  if (op == OpId::div && rules.approximate_division()) admit_approximate_quotient(expected, compute, a, b);
+  if (op != OpId::div) return;
+  if (rules.approximate_division() || rules.fast_math(dtype))
+    admit_approximate_quotient(expected, compute, a, b);
+  if (rules.fast_math(dtype)) admit_lenient_quotient(expected, dtype, a, b);
 }
 
 Expected inner_result(OpId op, DType dtype, double a, double b, Rules rules) {
@@ -37,7 +48,7 @@ Expected inner_result(OpId op, DType dtype, double a, double b, Rules rules) {
     expected = float_unary(op, dtype, a, rules);
   } else {
     expected.value = apply(op, a, b);
-    admit_binary(expected, op, compute_type(dtype), a, b, rules);
+    admit_binary(expected, op, dtype, a, b, rules);
   }
   if (rules.flushes_subnormals()) admit_flushed_result(expected, dtype);
   return expected;
@@ -67,9 +78,9 @@ void admit_outer(Expected& expected, OpId outer, DType dtype, double out, const 
   const double largest = std::numeric_limits<double>::max();
   Range operands;
   const auto admit = [&](double operand) {
-    admit_binary(expected, outer, compute, out, operand, rules);
+    admit_binary(expected, outer, dtype, out, operand, rules);
     // The sign of a computed zero is free.
-    if (operand == 0) admit_binary(expected, outer, compute, out, -operand, rules);
+    if (operand == 0) admit_binary(expected, outer, dtype, out, -operand, rules);
     operands.cover({operand, operand});
   };
   const auto admit_with_roundings = [&](double operand) {

@@ -66,6 +66,9 @@ struct FloatFormat {
   constexpr int exponent_of(double value) const {
     return std::max(static_cast<int>(std::bit_cast<Bits>(value) >> 52 & 0x7FF) - 1023, min_exponent());
   }
+  double ulp_at(double value) const {
+    return std::ldexp(1.0, std::min(exponent_of(value), max_exponent) - fraction_bits);
+  }
 };
 
 constexpr FloatFormat format_of(DType dtype) {

@@ -119,7 +119,8 @@ class Product {
     const bool whole = row.whole && column.whole && is_whole(alpha) && is_whole(beta) && is_whole(addend);
     const auto [sound, tight] =
         summation_error(terms, std::max<Index>(depth + (beta != 0 ? 1 : 0), 1), whole, accumulator_);
-    const Wide extra = (sound == 0 ? 0 : scaling_error(terms, alpha, row, column)) + relaxation_error(terms);
+    const Wide extra = (sound == 0 ? 0 : scaling_error(terms, alpha, row, column)) + relaxation_error(terms) +
+                       step_error(dot, alpha, added);
     return Expected::around(terms.sum, sound + extra, tight + extra);
   }
 
@@ -131,6 +132,18 @@ class Product {
     const Wide lost = Wide{row.magnitude} + column.magnitude + static_cast<Wide>(row.values.size());
     return 2 * accumulator_.u * terms.magnitude +
            lost * std::max(std::abs(alpha), 1.0) * accumulator_.underflow;
+  }
+
+  /// The product may be rounded to a half type before it is scaled or added to, and so may the addend, the
+  /// scalars, or an operand that alpha has scaled.
+  template <class Wide>
+  Wide step_error(const Terms<Wide>& dot, double alpha, Wide added) const {
+    const Wide step = rules_.step_roundoff(dtype_);
+    if (step == 0 || (alpha == 1 && added == 0)) return 0;
+    const Wide product = alpha == 1 ? std::abs(dot.sum) : 3 * std::abs(dot.sum) + 3 * std::sqrt(dot.squares);
+    const Wide addend = beta_.real() == 1 ? 0 : 2 * std::abs(added);
+    return step * (std::abs(alpha) * product + addend) +
+           (2 + std::abs(alpha)) * rules_.step_underflow(dtype_);
   }
 
   template <class Wide>

@@ -15,8 +15,14 @@ void finite_softmax(const Row& x, double top, RowSink sink) {
 
   const Accumulator accumulator(x.dtype, x.rules);
   const Wide u = accumulator.u;
+  const Wide step = x.rules.step_roundoff(x.dtype);
   // exp's own error, and that of its argument.
-  const auto power_error = [&](Index i) { return powers[i] == 0 ? 0 : (6 + 5 * (Wide{top} - x[i])) * u; };
+  const auto power_error = [&](Index i) -> Wide {
+    if (powers[i] == 0) return 0;
+    const double distance = top - x[i];
+    const Wide rounding = step == 0 ? 0 : step + std::expm1(std::abs(round_to(x.dtype, distance) - distance));
+    return (6 + 5 * (Wide{top} - x[i])) * u + rounding;
+  };
   const Wide total_error =
       sum_of<Wide>(x.size(), [&](Index i) { return powers[i] * power_error(i); }) / total;
   // Terms this small cannot move the total by u, all together and in any order.
@@ -26,10 +32,14 @@ void finite_softmax(const Row& x, double top, RowSink sink) {
   // An online softmax rescales its total, by an exp and a product, whenever the maximum rises.
   growth.sound += 7 * accumulator.growth<Wide>(live - 2).sound;
 
-  const Wide floor = std::max(format_of(compute_type(x.dtype)).smallest_normal(), accumulator.underflow);
+  const Wide floor = std::max(format_of(compute_type(x.dtype)).smallest_normal(), accumulator.underflow) +
+                     x.rules.step_underflow(x.dtype);
   for (Index i = 0; i < x.size(); ++i) {
     const Wide p = powers[i] / total;
-    sink(bounded(p, growth, [&](Wide g) { return p * (power_error(i) + total_error + g + 4 * u) + floor; }));
+    const auto error = [&](Wide g) {
+      return p * (power_error(i) + total_error + g + 4 * u + 2 * step) + floor;
+    };
+    sink(bounded(p, growth, error, error(useless_share)));
   }
 }
 

@@ -27,7 +27,8 @@ Expected scaled_sum(const Row& x, bool averages) {
     const Wide running = accumulator.u * (n * std::abs(terms.sum) + 24 * std::sqrt(n * terms.squares));
     error = {std::min(error.sound, running), std::min(error.tight, running)};
   }
-  const Wide division = 6 * accumulator.u * std::abs(value) + accumulator.underflow;
+  const Wide division =
+      (6 * accumulator.u + x.rules.step_roundoff(x.dtype)) * std::abs(value) + accumulator.underflow;
   return Expected::around(value, error.sound / n + division, error.tight / n + division);
 }
 

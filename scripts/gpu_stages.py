@@ -106,6 +106,8 @@ def run(stage: Stage, seconds: float, folder: Path) -> tuple[str, str]:
         )
     if status == 3 and "bench" in command and results.exists():
         return "passed", "a peer has none of these ops"
+    if status == 3 and "check" in command:
+        return "cut short", "its time did not reach every op and dtype"
     return ("passed", "") if status == 0 else ("failed", f"with status {status}; see {stage.name}.log")
 
 

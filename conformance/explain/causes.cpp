@@ -5,6 +5,7 @@
 
 #include "stridecheck/conformance/explain/remedies.hpp"
 #include "stridecheck/conformance/explain/shrink.hpp"
+#include "stridecheck/conformance/explain/traits.hpp"
 #include "stridecheck/conformance/judge/feasibility.hpp"
 #include "stridecheck/conformance/run/interruption.hpp"
 #include "stridecheck/core/work.hpp"
@@ -52,6 +53,15 @@ bool is_as_telling(const Outcome& outcome, const Outcome& like) {
          ((outcome.gross || !like.gross) && (is_excused(like) || !is_excused(outcome)));
 }
 
+/// Whether a failure has all that the other one needs, and is not gross where that is slight.
+bool is_no_worse(const Cause& failure, const Cause& other) {
+  const auto traits = [](const Cause& cause) {
+    return traits_of(parse_case(cause.line).steps.back(), cause.outcome);
+  };
+  const bool is_slight = other.outcome.verdict == Verdict::wrong && !other.outcome.gross;
+  return !(is_slight && failure.outcome.gross) && std::ranges::includes(traits(failure), traits(other));
+}
+
 /// For one op and dtype.
 class Explainer {
  public:
@@ -96,8 +106,10 @@ class Explainer {
 
   Cause* find(const Cause& like) {
     const auto found = std::ranges::find_if(result_.causes, [&](const Cause& cause) {
-      return cause.signature() == like.signature() &&
-             (!options_.thorough || ranks_in(cause.line) == ranks_in(like.line));
+      if (cause.signature() != like.signature()) return false;
+      if (!options_.thorough) return true;
+      return ranks_in(cause.line) == ranks_in(like.line) &&
+             ((cause.known && options_.known_by_remedy) || is_no_worse(like, cause));
     });
     return found == result_.causes.end() ? nullptr : &*found;
   }

@@ -35,6 +35,8 @@ struct ExplainOptions {
   std::vector<CaseLine> known = {};
   /// Otherwise it spends a few seconds at most on each op and dtype.
   bool thorough = false;
+  /// The known cases each stand for all that their remedies cure, whatever else sets those apart.
+  bool known_by_remedy = false;
 };
 
 /// After an interruption, what is left is returned as it was found.

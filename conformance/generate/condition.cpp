@@ -28,10 +28,7 @@ bool has_dimension(const Op& op, const std::string& name) {
   if (op.custom == nullptr) {
     return op.family() == Family::product && (name == "m" || name == "n" || name == "k");
   }
-  return std::ranges::any_of(op.custom->operands, [&](const OperandPattern& operand) {
-    return std::ranges::any_of(operand.terms,
-                               [&](const Term& term) { return std::ranges::count(term.symbols, name) > 0; });
-  });
+  return std::ranges::count(op.custom->symbols(), name) > 0;
 }
 
 Relation read_relation(Scanner& in) {
@@ -86,6 +83,10 @@ bool is_finite(const Step& step) {
 }
 
 }  // namespace
+
+bool is_default(const Step& step, const AttributeSpec& spec) {
+  return plain_text(step.attributes, spec, step) == plain_text(default_attributes(*step.op), spec, step);
+}
 
 Condition Condition::read(Scanner& in, const Op& op) {
   Condition condition;

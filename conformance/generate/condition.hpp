@@ -52,4 +52,7 @@ struct Condition {
   Attributes pinned;  ///< Holds the attribute's value.
 };
 
+/// Whether the attribute means what its default does, as axis=1 does for a matrix.
+bool is_default(const Step& step, const AttributeSpec& spec);
+
 }  // namespace stridecheck::conformance

@@ -7,6 +7,8 @@ namespace stridecheck::conformance {
 namespace {
 
 constexpr double most_elements = 1 << 20;
+/// Where the scenario makes several symbols large, and one operand may have them all.
+constexpr double most_wished_elements = 1 << 18;
 
 double largest_operand(const CustomOp& custom, const Binding& binding) {
   double most = 0;
@@ -54,15 +56,27 @@ Binding bind_around(const CustomOp& custom, const Dims& shape, Random& random) {
   return binding;
 }
 
+/// The shape speaks only for one input's symbols. Any other must have its turn at the longest extent.
+void move_longest(Binding& binding, Random& random) {
+  if (binding.symbols.size() < 2 || !random.one_in(2)) return;
+  const auto longest =
+      std::ranges::max_element(binding.symbols, {}, [](const auto& entry) { return entry.second; });
+  const auto other = std::next(binding.symbols.begin(), random.below(std::ssize(binding.symbols)));
+  std::swap(longest->second, other->second);
+}
+
 }  // namespace
 
-void draft_custom(Step& step, const Dims& shape, Random& random) {
+void draft_custom(Step& step, const Dims& shape, const Wishes& wishes, Random& random) {
   const CustomOp& custom = *step.op->custom;
   Binding binding = bind_around(custom, shape, random);
+  move_longest(binding, random);
+  for (const auto& [symbol, extent] : wishes.symbols) binding.symbols[symbol] = extent;
   std::vector<Index*> extents;
   for (Index& extent : binding.batch) extents.push_back(&extent);
   for (auto& [symbol, extent] : binding.symbols) extents.push_back(&extent);
-  while (!extents.empty() && largest_operand(custom, binding) > most_elements) {
+  const double most = wishes.symbols.empty() && wishes.tile == 1 ? most_elements : most_wished_elements;
+  while (!extents.empty() && largest_operand(custom, binding) > most) {
     Index& largest = *std::ranges::max(extents, {}, [](const Index* extent) { return *extent; });
     if (largest < 2) break;
     largest /= 2;

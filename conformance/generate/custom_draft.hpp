@@ -1,11 +1,10 @@
 #pragma once
 
-#include "stridecheck/conformance/generate/random.hpp"
-#include "stridecheck/core/case.hpp"
+#include "stridecheck/conformance/generate/draft.hpp"
 
 namespace stridecheck::conformance {
 
 /// Gives a step of a custom op dense operands. Its largest input takes as much of `shape` as it can.
-void draft_custom(Step& step, const Dims& shape, Random& random);
+void draft_custom(Step& step, const Dims& shape, const Wishes& wishes, Random& random);
 
 }  // namespace stridecheck::conformance

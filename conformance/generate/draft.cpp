@@ -35,7 +35,7 @@ class Drafter {
   Step make() {
     const Op& op = *step_.op;
     switch (op.family()) {
-      case Family::custom: draft_custom(step_, shape_, random_); return std::move(step_);
+      case Family::custom: draft_custom(step_, shape_, wishes_, random_); return std::move(step_);
       case Family::binary: binary(); break;
       case Family::permute: permute(); break;
       case Family::reshape: reshape(); break;
@@ -154,9 +154,10 @@ class Drafter {
     require_an_axis();
     const int axis = variant(shape_.size());
     step_.attributes.axis = spelled(axis, shape_.size(), random_);
+    const Index unit = shape_[axis] % (2 * wishes_.tile) == 0 ? wishes_.tile : 1;
+    Index left = shape_[axis] / unit;
     const Index count =
-        wishes_.inputs ? *wishes_.inputs : std::min(random_.between(2, 4), std::max<Index>(shape_[axis], 1));
-    Index left = shape_[axis];
+        wishes_.inputs ? *wishes_.inputs : std::min(random_.between(2, 4), std::max<Index>(left, 1));
     for (Index i = count; i > 0; --i) {
       Dims piece = shape_;
       if (count > shape_[axis] && wishes_.inputs) {
@@ -165,6 +166,7 @@ class Drafter {
         piece[axis] = i == 1 ? left : random_.between(1, left - (i - 1));
       }
       left -= piece[axis];
+      piece[axis] *= unit;
       add_input(step_, "xs", piece);
     }
   }

@@ -1,6 +1,8 @@
 // Makes valid, dense calls of one op around a given shape. The schedule then makes them awkward.
 #pragma once
 
+#include <map>
+
 #include "stridecheck/conformance/generate/random.hpp"
 #include "stridecheck/core/case.hpp"
 
@@ -8,11 +10,13 @@ namespace stridecheck::conformance {
 
 /// What a scenario needs of a call. The rest is drawn at random.
 struct Wishes {
-  bool broadcast = false;            ///< Let operands differ in shape, where the op allows it.
-  std::optional<int> variant = {};   ///< Which of the op's variant_count() forms.
-  std::optional<Index> inputs = {};  ///< For an op that takes a list.
-  std::optional<int> along = {};     ///< The axis to accumulate along.
-  bool every_input = false;          ///< Leave out no optional input.
+  bool broadcast = false;                     ///< Let operands differ in shape, where the op allows it.
+  std::optional<int> variant = {};            ///< Which of the op's variant_count() forms.
+  std::optional<Index> inputs = {};           ///< For an op that takes a list.
+  std::optional<int> along = {};              ///< The axis to accumulate along.
+  bool every_input = false;                   ///< Leave out no optional input.
+  Index tile = 1;                             ///< The pieces of a cat are multiples of this.
+  std::map<std::string, Index> symbols = {};  ///< Of a custom op.
 };
 
 /// How many forms of an op are different enough that each must be scheduled: the targets of a

@@ -29,6 +29,7 @@ Generator::Generator(const Op& op, DType dtype, std::uint64_t seed)
   if (accumulates(op)) add_accumulation_scenarios(scenarios);
   add_sharing_scenarios(scenarios);
   add_combination_scenarios(scenarios);
+  add_tile_scenarios(scenarios);
 
   // The classes take turns, so that a short run still meets them all.
   Random(key_).shuffle(scenarios.all);

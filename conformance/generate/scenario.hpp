@@ -77,6 +77,7 @@ void add_size_scenarios(Scenarios& scenarios);
 void add_value_scenarios(Scenarios& scenarios);
 void add_accumulation_scenarios(Scenarios& scenarios);
 void add_combination_scenarios(Scenarios& scenarios);
+void add_tile_scenarios(Scenarios& scenarios);
 void add_sharing_scenarios(Scenarios& scenarios);
 
 }  // namespace stridecheck::conformance

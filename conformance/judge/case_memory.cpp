@@ -34,7 +34,16 @@ CaseMemory::CaseMemory(const Case& steps, Spacing spacing, std::optional<int> fi
       given_(file ? map_shared(placement_, *file, 0) : map_private(placement_)),
       working_(file ? map_shared(placement_, *file, 1) : map_private(placement_)) {}
 
-void CaseMemory::prepare(std::size_t step_number) {
+void CaseMemory::prepare_other_data() {
+  Step other = placement_.steps().front();
+  other.seed = hash(other.seed, "other data");
+  // These two take no notice of a seed.
+  if (other.data == Data::ramp) other.data = Data::positive;
+  if (other.data == Data::every) other.data = Data::bits;
+  fill(0, other);
+}
+
+void CaseMemory::fill(std::size_t step_number, const Step& source) {
   step_ = step_number;
   for (const ByteRange& window : placement_.windows()) paint(given(), window, poison);
   for (const ByteRange& range : placement_.around_outputs()) paint(given(), range, canary);
@@ -47,7 +56,7 @@ void CaseMemory::prepare(std::size_t step_number) {
         store_bits(address, view.dtype, poison(position));
       });
     } else {
-      const OperandData data(step(), i);
+      const OperandData data(source, i);
       for_each_stored(view, [&](std::byte* address, Index position) {
         store_bits(address, view.dtype, data.at(position));
       });

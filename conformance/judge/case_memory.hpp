@@ -25,7 +25,9 @@ class CaseMemory {
   BoundCall call_on(std::byte* base) const { return BoundCall(step(), placement_.addresses(step_, base)); }
 
   /// Makes a step the current one, and fills both copies for it.
-  void prepare(std::size_t step_number);
+  void prepare(std::size_t step_number) { fill(step_number, placement_.steps()[step_number]); }
+  /// For the first step, with values of the same kind that its line does not give.
+  void prepare_other_data();
   /// Makes the working copy equal to the given one again.
   void reset() const;
 
@@ -38,6 +40,9 @@ class CaseMemory {
   std::uint64_t digest() const;
 
  private:
+  /// `source` is the step, but for its data.
+  void fill(std::size_t step_number, const Step& source);
+
   Placement placement_;
   std::shared_ptr<std::byte> given_;
   std::shared_ptr<std::byte> working_;

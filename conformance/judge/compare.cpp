@@ -22,6 +22,8 @@ constexpr Index map_columns = 64;
 struct Misfits {
   Index count = 0;
   std::map<Index, Expected> first;
+  /// The largest error in ULP, and that error as a share of its answer. Of finite floats only.
+  std::pair<double, double> largest;
 
   void keep(Index position, const Expected& expected) {
     if (first.size() == misfits_shown && position > first.rbegin()->first) return;
@@ -29,7 +31,17 @@ struct Misfits {
     if (first.size() > misfits_shown) first.erase(std::prev(first.end()));
   }
 
+  void measure(const Expected& expected, DType dtype, Bits got) {
+    if (!is_float(dtype)) return;
+    const double answer = expected.bits ? reference::float_value(dtype, *expected.bits) : expected.value;
+    const double error = std::abs(reference::float_value(dtype, got) - answer);
+    if (!std::isfinite(error)) return;
+    largest =
+        std::max(largest, {error / reference::format_of(dtype).ulp_at(answer), error / std::abs(answer)});
+  }
+
   void add(const Misfits& other) {
+    largest = std::max(largest, other.largest);
     count += other.count;
     for (const auto& [position, expected] : other.first) keep(position, expected);
   }
@@ -72,6 +84,7 @@ struct Findings {
       Misfits& misfits = fit == Fit::outside ? wrong : imprecise;
       ++misfits.count;
       misfits.keep(position, expected);
+      misfits.measure(expected, dtype, got);
       gross = gross || (fit == Fit::outside && is_far_out(expected, dtype, got));
       if (fit == Fit::outside) wrong_blocks.set(Matrix(out).block_of(position));
     }
@@ -97,6 +110,18 @@ Bits element_of(Result result, DType dtype, Index position) {
   return reference::load_bits(result.data() + position * bytes_of(dtype), dtype);
 }
 
+/// The ends are numbers of the dtype, so that rounding them adds nothing.
+Expected with_allowance(Expected expected, DType dtype, double ulps) {
+  const double answer = reference::round_to(dtype, expected.value);
+  if (expected.bits || !is_float(dtype) || !std::isfinite(answer)) return expected;
+  const reference::FloatFormat format = reference::format_of(dtype);
+  for (const double sign : {-1, 1}) {
+    expected.admit(
+        std::clamp(answer + sign * ulps * format.ulp_at(answer), -format.largest(), format.largest()));
+  }
+  return expected;
+}
+
 std::vector<Findings> examine_part(const Call& call, std::span<const Result> results, reference::Rules rules,
                                    reference::Part part, std::size_t output) {
   const View& out = call.output(output);
@@ -106,7 +131,14 @@ std::vector<Findings> examine_part(const Call& call, std::span<const Result> res
       all[i].add(position, expected, out, element_of(results[i], out.dtype, position));
     }
   };
-  reference::evaluate(call, rules, examine, part, output);
+  const auto examine_allowing = [&](Index position, const Expected& expected) {
+    examine(position, with_allowance(expected, out.dtype, rules.allowed_ulp));
+  };
+  if (rules.allowed_ulp > 0) {
+    reference::evaluate(call, rules, examine_allowing, part, output);
+  } else {
+    reference::evaluate(call, rules, examine, part, output);
+  }
   return all;
 }
 
@@ -158,7 +190,18 @@ std::string describe(const Call& call, std::size_t output, Result result, const 
                           tight ? "are outside the tight bound" : "differ");
     }
   }
+  if (const auto [ulps, relative] = misfits.largest; ulps > 0) {
+    text += fmt::format("\nlargest error: {:.3g} ULP", ulps);
+    if (std::isfinite(relative)) text += fmt::format(", relative {:.2g}", relative);
+  }
   return text;
+}
+
+Missed kind_missed(const Expected& expected, DType dtype) {
+  if (!is_float(dtype)) return Missed::ordinary;
+  const double answer = reference::float_value(dtype, expected.answer(dtype));
+  if (!std::isfinite(answer)) return std::isnan(answer) ? Missed::nan : Missed::infinity;
+  return std::abs(answer) < reference::format_of(dtype).smallest_normal() ? Missed::tiny : Missed::ordinary;
 }
 
 std::string map_of(const Call& call, std::size_t output, const Findings& found) {
@@ -190,7 +233,9 @@ std::string excuse(const Call& call, Result result, reference::Rules rules, int 
         !is_near_underflow(first_miss, call.dtype())) {
       continue;
     }
-    const Findings relaxed = examine(call, {&result, 1}, {rules.flags | relaxation.flag}, threads).front();
+    reference::Rules declared = rules;
+    declared.flags |= relaxation.flag;
+    const Findings relaxed = examine(call, {&result, 1}, declared, threads).front();
     if (relaxed.wrong.count == 0 && (!relaxed.unbounded || !accumulates(*call.op))) {
       return fmt::format("\ndeclaring {} {}", relaxation.name, excuse_ending);
     }
@@ -226,16 +271,24 @@ Outcome compare(const Call& call, Result result, reference::Rules rules, int thr
   const Findings found = examine(call, {&result, 1}, rules, threads, output).front();
   Outcome outcome{.bound_used = found.bound_used,
                   .informative = found.informative || call.output(output).count() == 0};
-  if (found.wrong.count > 0) {
-    outcome.verdict = Verdict::wrong;
-    outcome.detail = describe(call, output, result, found.wrong, false) +
-                     excuse(call, result, rules, threads, found.wrong.first.begin()->second);
-    outcome.gross = found.gross;
-    outcome.map = map_of(call, output, found);
-  } else if (found.imprecise.count > 0) {
+  if (found.wrong.count + found.imprecise.count == 0) return outcome;
+  // Leniency costs a second run of the reference, so only a result that needs it pays.
+  rules.lenient = found.wrong.count > 0 && !rules.canonical() && call.op->custom == nullptr;
+  const Findings last = rules.lenient ? examine(call, {&result, 1}, rules, threads, output).front() : found;
+  if (last.wrong.count == 0) {
+    Misfits all = found.imprecise;
+    all.add(found.wrong);
     outcome.verdict = Verdict::imprecise;
-    outcome.detail = describe(call, output, result, found.imprecise, true);
+    outcome.detail = describe(call, output, result, all, true);
+    return outcome;
   }
+  const Expected& first_miss = last.wrong.first.begin()->second;
+  outcome.verdict = Verdict::wrong;
+  outcome.detail =
+      describe(call, output, result, last.wrong, false) + excuse(call, result, rules, threads, first_miss);
+  outcome.gross = last.gross;
+  outcome.missed = kind_missed(first_miss, call.output(output).dtype);
+  outcome.map = map_of(call, output, last);
   return outcome;
 }
 

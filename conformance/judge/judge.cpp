@@ -1,5 +1,7 @@
 #include "stridecheck/conformance/judge/judge.hpp"
 
+#include <system_error>
+
 #include "stridecheck/conformance/judge/compare.hpp"
 #include "stridecheck/conformance/judge/npy_dump.hpp"
 #include "stridecheck/core/overlap.hpp"
@@ -26,6 +28,14 @@ bool may_trap(const Call& call) {
   reference::evaluate(call, {},
                       [&](Index, const reference::Expected& expected) { found |= expected.may_trap; });
   return found;
+}
+
+/// PyTorch raises an error where others store an infinity.
+bool may_be_refused(const Backend& backend, const Call& call) {
+  if (backend.declares(SC_CANONICAL) || call.op->family() != Family::fill || !is_float(call.dtype()))
+    return false;
+  const double size = std::abs(call.attributes.value.real());
+  return std::isfinite(size) && size > reference::format_of(call.dtype()).largest();
 }
 
 /// Why the call is not put to this backend, or nothing.
@@ -58,6 +68,9 @@ Observation observe(const BackendMemory& memory, const JudgeOptions& options) {
     backend.run(call);
     memory.download();
   } catch (const BackendError& error) {
+    if (may_be_refused(backend, *original) && !host.first_difference()) {
+      return {{Verdict::unsupported, "it refuses a value that overflows the dtype"}};
+    }
     if (error.status() != SC_UNSUPPORTED || !host.first_difference()) return {outcome_of(error)};
     return {{Verdict::memory, "wrote to its operands, and then called the case unsupported"}};
   }
@@ -85,6 +98,11 @@ void absorb(Outcome& worst, const Outcome& other) {
   worst.detail = other.detail;
   worst.map = other.map;
   worst.gross = other.gross;
+  worst.missed = other.missed;
+}
+
+reference::Rules rules_for(const Backend& backend) {
+  return {.flags = backend.flags(), .allowed_ulp = static_cast<double>(backend.allowed_ulp())};
 }
 
 }  // namespace
@@ -101,6 +119,10 @@ Outcome outcome_of(const BackendError& error) {
     return {Verdict::wrong, fmt::format("refused a valid call: {}", error.what())};
   }
   return {Verdict::crash, fmt::format("failed: {}", error.what())};
+}
+
+Outcome rehearse(const BackendMemory& memory, const JudgeOptions& options) {
+  return observe(memory, options).fault;
 }
 
 std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const JudgeOptions& options) {
@@ -127,7 +149,7 @@ std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const J
     const std::optional<Outcome>& pass = *next_pass++;
     outcome = pass.value_or(Outcome{.informative = false});
     for (std::size_t output = 0; !pass && output < outputs.size(); ++output) {
-      absorb(outcome, compare(*given, outputs[output], {memories[i].backend().flags()},
+      absorb(outcome, compare(*given, outputs[output], rules_for(memories[i].backend()),
                               options.reference_threads, output));
     }
     if (fault.verdict == Verdict::pass) continue;
@@ -139,14 +161,20 @@ std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const J
 
 std::vector<Outcome> judge(std::span<const Backend> backends, const Case& steps,
                            const JudgeOptions& options) {
-  CaseMemory host(steps, spacing_for(backends.front()));
+  std::optional<CaseMemory> host;
+  try {
+    host.emplace(steps, spacing_for(backends.front()));
+  } catch (const std::system_error&) {
+    if (!address_limit()) throw;
+    return {backends.size(), {Verdict::unsupported, "the case does not fit under ulimit -v"}};
+  }
   std::vector<Outcome> worst(backends.size(), {.informative = false});
   const auto has_failed = [](const Outcome& outcome) { return outcome.verdict >= Verdict::wrong; };
   try {
     std::vector<BackendMemory> memories;
-    for (const Backend& backend : backends) memories.emplace_back(backend, host);
+    for (const Backend& backend : backends) memories.emplace_back(backend, *host);
     for (std::size_t step = 0; step < steps.size() && !std::ranges::all_of(worst, has_failed); ++step) {
-      host.prepare(step);
+      host->prepare(step);
       std::vector<Outcome> outcomes = judge_step(memories, options);
       for (std::size_t i = 0; i < outcomes.size(); ++i) {
         if (steps.size() > 1 && outcomes[i].verdict != Verdict::unsupported) {

@@ -47,6 +47,9 @@ inline Outcome judge(const Backend& backend, const Case& steps, const JudgeOptio
 /// Puts the step that their common host memory is prepared for to one backend or more.
 std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const JudgeOptions& options);
 
+/// As judge_step, but with no look at the values, so `pass` says only that the call went well.
+Outcome rehearse(const BackendMemory& memory, const JudgeOptions& options);
+
 /// Why the call's overlap is more than the backend is asked for, or nothing.
 std::string overlap_objection(const Backend& backend, const Call& call);
 

@@ -22,6 +22,9 @@ constexpr bool is_failure(Verdict verdict, bool strict) {
 inline constexpr std::string_view excuse_ending = "would explain it";
 inline constexpr std::string_view lacks_op = "it lacks this op or dtype";
 
+/// What kind of number a wrong element should have been.
+enum class Missed : std::uint8_t { ordinary, tiny, infinity, nan };
+
 struct Outcome {
   Verdict verdict = Verdict::pass;
   std::string detail = {};  ///< Lines for the kernel's author. Empty for a pass.
@@ -30,8 +33,9 @@ struct Outcome {
   /// Where the wrong elements lie, for a wrong result. Its first line says what is drawn. In the others,
   /// each character is a block of the output, `x` if it holds a wrong element and `.` if not.
   std::string map = {};
-  bool gross = false;       ///< Some wrong element is far outside its bound.
-  std::string output = {};  ///< The end of what a failing kernel printed.
+  bool gross = false;                ///< Some wrong element is far outside its bound.
+  Missed missed = Missed::ordinary;  ///< Of the first wrong element.
+  std::string output = {};           ///< The end of what a failing kernel printed.
 };
 
 }  // namespace stridecheck::conformance

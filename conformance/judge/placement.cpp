@@ -1,5 +1,6 @@
 #include "stridecheck/conformance/judge/placement.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <map>
@@ -83,9 +84,20 @@ void merge(std::vector<ByteRange>& ranges) {
 
 }  // namespace
 
+std::optional<Index> address_limit() {
+  static const std::optional<Index> bytes = []() -> std::optional<Index> {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur > rlim_t{max_size}) return std::nullopt;
+    return static_cast<Index>(limit.rlim_cur);
+  }();
+  return bytes;
+}
+
 Placement::Placement(const Case& steps, Spacing spacing) : steps_(steps) {
   const Index page = sysconf(_SC_PAGESIZE);
-  border_ = spacing == Spacing::wide ? border_bytes : page;
+  // A case has four borders, and they must leave most of a limit to the backend.
+  const Index widest = std::min(border_bytes, round_up(address_limit().value_or(max_size) / 64, page));
+  border_ = spacing == Spacing::wide ? widest : page;
   bytes_ = border_;
   for (const Step& step : steps) element_zero_.emplace_back(step.operand_count());
   const std::vector<std::vector<Use>> storages = group_by_storage(steps);

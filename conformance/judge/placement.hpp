@@ -20,6 +20,9 @@ enum class Spacing : std::uint8_t {
   compact,  ///< For a device, which must back all of it.
 };
 
+/// The bytes of addresses that this process may have, if `ulimit -v` is set.
+std::optional<Index> address_limit();
+
 class Placement {
  public:
   /// Throws InputError if the case needs more addresses than there are. It borrows `steps`.

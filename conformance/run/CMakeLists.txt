@@ -1,6 +1,6 @@
 stridecheck_library(run
-  SOURCES backend_spec.cpp case_source.cpp check.cpp fork_server.cpp process.cpp profile.cpp results.cpp
-          serve.cpp worker.cpp
+  SOURCES backend_spec.cpp case_source.cpp check.cpp fork_server.cpp gaps.cpp process.cpp profile.cpp
+          results.cpp serve.cpp worker.cpp
   PUBLIC stridecheck::judge
   PRIVATE Threads::Threads)
 

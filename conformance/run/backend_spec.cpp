@@ -14,6 +14,7 @@ std::vector<std::string> BackendSpec::words() const {
     if (options[i] != "--op" && options[i] != "--dtype") all.insert(all.end(), {options[i], options[i + 1]});
   }
   if (!accepts.empty()) all.insert(all.end(), {"--accepts", accepts});
+  if (allowed_ulp > 0) all.insert(all.end(), {"--allow-ulp", std::to_string(allowed_ulp)});
   return all;
 }
 
@@ -23,9 +24,12 @@ PythonLoader& python_loader() {
 }
 
 Backend load_backend(const BackendSpec& spec) {
-  if (!spec.is_python()) return Backend(spec.name);
-  if (!python_loader()) refuse("backend {}: it can be loaded only into a Python process", spec.name);
-  return {spec.name, python_loader()(spec)};
+  if (spec.is_python() && !python_loader()) {
+    refuse("backend {}: it can be loaded only into a Python process", spec.name);
+  }
+  Backend backend = spec.is_python() ? Backend(spec.name, python_loader()(spec)) : Backend(spec.name);
+  backend.allow_ulp(spec.allowed_ulp);
+  return backend;
 }
 
 std::string python_launcher() { return module_directory() / "run-python"; }

@@ -24,6 +24,7 @@ struct BackendSpec {
   std::string name;
   std::string accepts;                   ///< Conditions beyond its own.
   std::vector<std::string> accepts_for;  ///< The ops that they are for, or none for all.
+  Index allowed_ulp = 0;
   /// For a bare Python function: pairs of words such as --framework torch.
   std::vector<std::string> options;
 };

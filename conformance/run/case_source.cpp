@@ -2,8 +2,24 @@
 
 #include "stridecheck/conformance/judge/feasibility.hpp"
 #include "stridecheck/conformance/judge/outcome.hpp"
+#include "stridecheck/core/work.hpp"
 
 namespace stridecheck::conformance {
+namespace {
+
+void note_contents(Job& job, const Case& steps) {
+  const Step& last = steps.back();
+  job.layouts = layout_classes(steps);
+  job.is_empty = element_operations(*BoundCall(last)) == 0;
+  for (const AttributeSpec& spec : last.op->signature->attributes) {
+    if (!spec.required && !is_default(last, spec)) job.varied.push_back(spec.name);
+  }
+  for (const InputSpec& spec : last.op->signature->inputs) {
+    if (std::ranges::count(last.inputs, spec.name, &Operand::name) > 0) job.varied.push_back(spec.name);
+  }
+}
+
+}  // namespace
 
 bool Selection::includes(const Op& op, DType dtype) const {
   return op.takes(dtype) && (ops.empty() || std::ranges::find(ops, &op) != ops.end()) &&
@@ -17,7 +33,7 @@ void CaseSource::add_lines(const std::vector<CaseLine>& lines, const Selection& 
     const Step& last = line.steps.back();
     if (!selection.includes(*last.op, last.dtype)) continue;
     peak_bytes_ = std::max(peak_bytes_, require_feasible(line));
-    listed_.push_back({line.text, last.op, last.dtype, purpose, "", false, layout_classes(line.steps)});
+    note_contents(listed_.emplace_back(Job{line.text, last.op, last.dtype, purpose}), line.steps);
   }
 }
 
@@ -60,7 +76,7 @@ std::optional<Job> CaseSource::at(Index number, const Profile& backend) const {
   const Generated generated = generator.at(turn, domain);
   job.left_out = generated.left_out_by != nullptr;
   job.objection = job.left_out ? "it accepts only " + generated.left_out_by->text : "";
-  job.layouts = layout_classes(generated.steps);
+  note_contents(job, generated.steps);
   if (!job.left_out) job.line = to_line(generated.steps);
   return job;
 }

@@ -25,6 +25,9 @@ struct Job {
   std::string objection = {};
   bool left_out = false;  ///< It is outside what the backend accepts, and nobody asked for it by name.
   LayoutClasses layouts = {};
+  bool is_empty = false;  ///< There is nothing to compute.
+  /// The attributes that are not at their defaults, and the inputs that are present.
+  std::vector<std::string_view> varied = {};
 };
 
 class CaseSource {

@@ -46,6 +46,7 @@ struct Reply {
   Verdict verdict = Verdict::pass;
   bool informative = true;
   bool gross = false;
+  Missed missed = Missed::ordinary;
   double bound_used = 0;
   double seconds = 0;
   std::size_t text_bytes = 0;

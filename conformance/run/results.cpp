@@ -1,7 +1,5 @@
 #include "stridecheck/conformance/run/results.hpp"
 
-#include <sched.h>
-
 #include <numeric>
 
 namespace stridecheck::conformance {
@@ -38,7 +36,9 @@ Index Tally::evidence() const {
   return std::reduce(verdicts.begin(), verdicts.end()) - count(Verdict::unsupported);
 }
 
-void Tally::add(const Outcome& outcome) {
+void Tally::add(const Outcome& outcome, bool is_empty) {
+  const bool tells = outcome.informative && !is_empty && outcome.verdict != Verdict::unsupported;
+  substantial += tells || outcome.verdict >= Verdict::wrong ? 1 : 0;
   const bool proves_nothing = outcome.verdict == Verdict::pass && !outcome.informative;
   ++(proves_nothing ? uninformative : verdicts[static_cast<int>(outcome.verdict)]);
   bound_used = std::max(bound_used, outcome.bound_used);
@@ -47,12 +47,17 @@ void Tally::add(const Outcome& outcome) {
 void Results::add(Finding judged) {
   const Job& job = judged.job;
   const Outcome& outcome = judged.outcome;
+  Reached& reached = reached_[job.op];
+  const bool checked = !job.left_out && outcome.verdict != Verdict::unsupported &&
+                       (outcome.informative || outcome.verdict != Verdict::pass);
+  reached.classes[job.purpose] |= checked;
+  if (checked && !job.is_empty) reached.varied.insert(job.varied.begin(), job.varied.end());
   if (job.left_out) {
     ++left_out_[job.objection][job.purpose];
     return;
   }
   total_.add(outcome);
-  by_op_[{job.op, job.dtype}].add(outcome);
+  by_op_[{job.op, job.dtype}].add(outcome, job.is_empty);
   by_purpose_[job.purpose].add(outcome);
   for (std::size_t i = 0; i < by_layout_.size(); ++i) {
     if (job.layouts[i]) by_layout_[i].add(outcome);
@@ -72,11 +77,6 @@ std::vector<Finding> Results::findings() const {
     for (const auto& [number, finding] : kept) all.push_back(finding);
   }
   return all;
-}
-
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 std::string replay_command(const Target& target, const std::string& line) {

@@ -2,22 +2,25 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "stridecheck/conformance/judge/outcome.hpp"
 #include "stridecheck/conformance/run/case_source.hpp"
+#include "stridecheck/core/cores.hpp"
 
 namespace stridecheck::conformance {
 
 struct Tally {
   std::array<Index, verdict_names.size()> verdicts{};
   Index uninformative = 0;  ///< Passed, but zeros would have too. Not counted under `pass`.
+  Index substantial = 0;    ///< Failed, or is evidence on a case that is not empty.
   double bound_used = 0;
 
   Index count(Verdict verdict) const { return verdicts[static_cast<int>(verdict)]; }
   Index failures(bool strict) const;
   /// The cases that say something about the backend, good or bad.
   Index evidence() const;
-  void add(const Outcome& outcome);
+  void add(const Outcome& outcome, bool is_empty = false);
 };
 
 /// A case that was imprecise or failed.
@@ -33,6 +36,12 @@ using OpAndType = std::pair<const Op*, DType>;
 
 class Results {
  public:
+  /// What the cases that say something about one op had in them.
+  struct Reached {
+    std::set<std::string_view> varied;
+    std::map<std::string_view, bool> classes;  ///< Each that was tried, and whether it was checked.
+  };
+
   /// Of the findings for each op, dtype and verdict, it keeps this many. All are counted.
   explicit Results(std::size_t most_findings = 500) : most_findings_(most_findings) {}
 
@@ -41,6 +50,7 @@ class Results {
   const Tally& total() const { return total_; }
   const std::map<OpAndType, Tally>& by_op() const { return by_op_; }
   const std::map<std::string_view, Tally>& by_purpose() const { return by_purpose_; }
+  const std::map<const Op*, Reached>& reached() const { return reached_; }
   /// A case counts under each class that it has.
   const std::array<Tally, layout_class_names.size()>& by_layout() const { return by_layout_; }
   const std::map<std::string, Index>& unsupported_reasons() const { return unsupported_reasons_; }
@@ -54,6 +64,7 @@ class Results {
   Tally total_;
   std::map<OpAndType, Tally> by_op_;
   std::map<std::string_view, Tally> by_purpose_;
+  std::map<const Op*, Reached> reached_;
   std::array<Tally, layout_class_names.size()> by_layout_{};
   std::map<std::string, Index> unsupported_reasons_;
   std::map<std::string, std::map<std::string_view, Index>> left_out_;
@@ -65,9 +76,6 @@ struct Target {
   BackendSpec backend;
   int threads;
 };
-
-/// The default number of threads and of jobs.
-int usable_cores();
 
 /// Each line indented and ended. A kernel's text must not steer the terminal, so control characters become
 /// question marks.

@@ -112,6 +112,7 @@ void answer_requests(const Backend& backend, const JudgeOptions& options, const 
     send({.verdict = outcome.verdict,
           .informative = outcome.informative,
           .gross = outcome.gross,
+          .missed = outcome.missed,
           .bound_used = outcome.bound_used,
           .seconds = seconds},
          {outcome.detail, outcome.map});
@@ -134,14 +135,15 @@ void extend_deadline() {
 
 int serve(std::span<const std::string> arguments, const HeapWatch& heap, const Responder& respond) {
   void* clock = mmap(nullptr, sizeof(CallClock), PROT_READ | PROT_WRITE, MAP_SHARED, worker_clock, 0);
-  if (arguments.size() < 3 || clock == MAP_FAILED) {
+  if (arguments.size() < 4 || clock == MAP_FAILED) {
     std::fputs("stridecheck starts this program itself\n", stderr);
     return 2;
   }
   settle_in(clock);
   try {
-    BackendSpec spec(arguments[2]);
-    spec.options.assign(arguments.begin() + 3, arguments.end());
+    BackendSpec spec(arguments[3]);
+    spec.allowed_ulp = std::stoll(arguments[2]);
+    spec.options.assign(arguments.begin() + 4, arguments.end());
     const Backend backend = load_backend(spec);
     // After loading, since a library may have set handlers of its own.
     catch_signals();

@@ -21,7 +21,8 @@ using Responder = std::function<Answer(const Backend&, const JudgeOptions&, cons
 /// For a request that is a case line.
 Answer judge_line(const Backend& backend, const JudgeOptions& options, const std::string& line);
 
-/// Arguments: threads, a folder to dump to or nothing, the backend, and its options. Returns the exit status.
+/// Arguments: threads, a folder to dump to or nothing, the ULP allowed, the backend, and its options.
+/// Returns the exit status.
 int serve(std::span<const std::string> arguments, const HeapWatch& heap = {},
           const Responder& respond = judge_line);
 

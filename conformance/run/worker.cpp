@@ -61,7 +61,8 @@ std::string tail_of(const std::string& output) {
 }
 
 Process& launch(std::optional<Process>& process, const BackendSpec& spec, const WorkerOptions& options) {
-  std::vector<std::string> arguments{std::to_string(options.threads), options.dump, spec.name};
+  std::vector<std::string> arguments{std::to_string(options.threads), options.dump,
+                                     std::to_string(spec.allowed_ulp), spec.name};
   arguments.insert(arguments.end(), spec.options.begin(), spec.options.end());
   // Timers are not forked: the gate needs each to have its own luck with addresses.
   if (ForkServer* server = spec.is_python() && !options.times ? ForkServer::of(spec) : nullptr) {
@@ -136,7 +137,7 @@ Answer Worker::receive_answer(Process& process, const std::string& line) const {
     return {last_words(reply, line, profile_.on_device || options_.times)};
   }
   return {{reply.verdict, std::move(message.fields.at(0)), reply.bound_used, reply.informative,
-           std::move(message.fields.at(1)), reply.gross},
+           std::move(message.fields.at(1)), reply.gross, reply.missed},
           reply.seconds};
 }
 

@@ -1,4 +1,5 @@
 stridecheck_backend(unruly FOR_TESTS SOURCES unruly_plugin.c LINK stridecheck::plugin)
+stridecheck_backend(careless FOR_TESTS SOURCES careless_plugin.cpp LINK stridecheck::plugin)
 
 stridecheck_test(conformance_test LABEL conformance
   SOURCES conformance_test.cpp

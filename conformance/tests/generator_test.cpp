@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "stridecheck/conformance/generate/dimensions.hpp"
 #include "stridecheck/conformance/judge/case_memory.hpp"
 #include "stridecheck/core/case_line.hpp"
 
@@ -66,6 +67,33 @@ TEST(Generator, EveryCaseIsValidAndItsLineGivesTheSameBytes) {
       }
     }
   }
+}
+
+TEST(Generator, GivesEveryOpSeveralWholeTilesOnEverySide) {
+  for (const Op& op : op_table) {
+    const Generator generator(op, DType::bf16, 5);
+    Index found = 0;
+    for (Index i = 0; i < generator.round_size(); ++i) {
+      const Step step = generator.at(i).steps.back();
+      const std::vector<Dimension> sides = dimensions_of(step);
+      const auto is_tiled = [](const Dimension& side) { return side.extent >= 64 && side.extent % 32 == 0; };
+      found += sides.size() >= 2 && std::ranges::all_of(sides, is_tiled) ? 1 : 0;
+    }
+    EXPECT_GE(found, 2) << op.name;
+  }
+}
+
+TEST(Generator, LetsEverySymbolOfACustomOpBeTheLargeOne) {
+  const Op& op = define_op("attend(q: [b,t,d], k: [b,s,d], v: [b,s,e]) -> (out: [b,t,e])");
+  const Generator generator(op, DType::f32, 5);
+  std::map<std::string, Index> largest;
+  for (Index i = 0; i < generator.round_size(); ++i) {
+    for (const Dimension& side : dimensions_of(generator.at(i).steps.back())) {
+      largest[side.name] = std::max(largest[side.name], side.extent);
+    }
+  }
+  EXPECT_EQ(largest.size(), 5);
+  for (const auto& [symbol, extent] : largest) EXPECT_GE(extent, 1024) << symbol;
 }
 
 TEST(Generator, DependsOnTheSeedAndIndexAlone) {

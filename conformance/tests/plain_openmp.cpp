@@ -15,6 +15,7 @@ extern "C" {
 int omp_get_thread_num() { return own_number; }
 int omp_get_num_threads() { return team_size; }
 int omp_get_max_threads() { return 3; }
+int omp_pause_resource_all(int /*kind*/) { return 0; }
 
 void GOMP_parallel(void (*body)(void*), void* data, unsigned threads, unsigned /*flags*/) {
   std::vector<std::jthread> team;

@@ -1,9 +1,12 @@
 #include "stridecheck/impl/cpu/parallel.hpp"
 
 #include <omp.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <exception>
+
+#include "stridecheck/core/cores.hpp"
 
 namespace stridecheck::cpu {
 namespace {
@@ -14,11 +17,21 @@ constexpr Index piece_cost_in_wakeups = 8;
 constexpr Index most_pieces_per_share = 64;
 constexpr int most_shares = 256;
 
+/// In a child, libgomp would wait for ever for threads that the fork did not copy. So they are ended
+/// first, and each process starts new ones when it needs them.
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+
+int default_threads() {
+  static const int quota = cpu_quota().value_or(most_shares);
+  return std::min(omp_get_max_threads(), quota);
+}
+
 }  // namespace
 
 int threads_for(Index cost_bytes, const Options& options) {
   if (options.threads == 1 || cost_bytes < 2 * options.tuning.bytes_per_thread) return 1;
-  const int most = options.threads > 0 ? options.threads : omp_get_max_threads();
+  const int most = options.threads > 0 ? options.threads : default_threads();
   return static_cast<int>(std::min<Index>(most, cost_bytes / options.tuning.bytes_per_thread));
 }
 

@@ -43,10 +43,27 @@ class Pass {
       const std::string objection = builds_[side]->objection_to(open.line.steps);
       if (!objection.empty()) outcomes[side] = {Verdict::unsupported, objection};
     }
-    if (outcomes[1].verdict == Verdict::pass) load(open, outcomes);
+    if (outcomes[1].verdict != Verdict::pass) return !settle(open.result, outcomes);
+    const conformance::Descriptor file(memfd_create("stridecheck-case", MFD_CLOEXEC));
+    conformance::CaseMemory memory(open.line.steps, conformance::Spacing::compact, file.get());
+    memory.prepare_other_data();
+    ask_both(load_request(fmt::format("/proc/{}/fd/{}", getpid(), file.get()), open.line.text), open, memory,
+             outcomes);
+    std::vector<double> ratios = take_pairs(open, outcomes);
+    if (open.result.passes.empty()) {
+      // In the state that the timed calls left, and on data that they never saw.
+      memory.prepare(0);
+      ask_both(std::string(verify_request), open, memory, outcomes);
+    }
+    return !settle(open.result, outcomes) && weigh_pass(open, std::move(ratios));
+  }
+
+ private:
+  /// Until one side fails.
+  std::vector<double> take_pairs(OpenCase& open, Both<Outcome>& outcomes) {
     std::vector<double> ratios;
-    while (!settle(open.result, outcomes)) {
-      if (std::ssize(ratios) == options_.pairs) return weigh_pass(open, std::move(ratios));
+    while (std::ssize(ratios) < options_.pairs && outcomes[0].verdict == Verdict::pass &&
+           outcomes[1].verdict == Verdict::pass) {
       const std::string request = sample_request(sched_getcpu());
       for (const std::size_t turn : {0, 1}) {
         // Every other pair runs backwards, so that drift favours nobody.
@@ -57,21 +74,17 @@ class Pass {
       }
       ratios.push_back(open.seconds[1].back() / open.seconds[0].back());
     }
-    return false;
+    return ratios;
   }
 
- private:
   conformance::Worker timer_for(int side) const {
     return {*builds_[side],
             {.threads = options_.threads, .timeout_seconds = options_.timeout_seconds, .times = true}};
   }
 
-  void load(const OpenCase& open, Both<Outcome>& outcomes) {
-    const conformance::Descriptor file(memfd_create("stridecheck-case", MFD_CLOEXEC));
-    conformance::CaseMemory memory(open.line.steps, conformance::Spacing::compact, file.get());
-    memory.prepare(0);
-    const std::string request = load_request(fmt::format("/proc/{}/fd/{}", getpid(), file.get()),
-                                             open.line.text, open.result.passes.empty());
+  /// Each side that has passed so far.
+  void ask_both(const std::string& request, const OpenCase& open, const conformance::CaseMemory& memory,
+                Both<Outcome>& outcomes) {
     for (const int side : {0, 1}) {
       if (outcomes[side].verdict != Verdict::pass) continue;
       outcomes[side] = timers_[side].ask(request, open.line.text).outcome;

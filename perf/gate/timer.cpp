@@ -38,21 +38,18 @@ class LoadedCase {
               conformance::Descriptor(open(file.c_str(), O_RDWR | O_CLOEXEC)).get()),
         memory_(backend, host_) {}
 
-  /// Without the verdict, it still makes the one plain call that a repeated call has to follow.
-  conformance::Outcome start(JudgeOptions options, bool verify) {
-    options.reference_threads = conformance::usable_cores();
-    conformance::Outcome outcome;
-    if (verify) outcome = conformance::judge_step({&memory_, 1}, options).front();
-    if (outcome.verdict > conformance::Verdict::imprecise) return outcome;
+  conformance::Outcome start(const JudgeOptions& options) {
+    conformance::Outcome outcome = conformance::rehearse(memory_, options);
+    if (outcome.verdict != conformance::Verdict::pass) return outcome;
     const conformance::Watch watch(options.watcher, memory_);
-    const Backend& backend = memory_.backend();
-    if (!verify) {
-      memory_.upload();
-      backend.run(backend.encode(*host_.call_on(memory_.base()), options.threads));
-    }
     calls_ = calls_of(memory_, options.threads);
     calls_.calibrate(sample_seconds);
     return outcome;
+  }
+
+  conformance::Outcome verify(JudgeOptions options) const {
+    options.reference_threads = usable_cores();
+    return after_timing(conformance::judge_step({&memory_, 1}, options).front());
   }
 
   double sample(const JudgeOptions& options, int core) const {
@@ -78,7 +75,8 @@ Answer respond(std::optional<LoadedCase>& current, const Backend& backend, const
   std::getline(words >> verb >> argument, line);
   try {
     if (verb == "sample" && current) return {{}, current->sample(options, std::stoi(argument))};
-    return {current.emplace(backend, argument, line).start(options, verb == "verify")};
+    if (verb == "verify" && current) return {current->verify(options)};
+    return {current.emplace(backend, argument, line).start(options)};
   } catch (const BackendError& error) {
     return {conformance::outcome_of(error)};
   }
@@ -86,8 +84,8 @@ Answer respond(std::optional<LoadedCase>& current, const Backend& backend, const
 
 }  // namespace
 
-std::string load_request(const std::string& file, const std::string& line, bool verify) {
-  return fmt::format("{} {} {}", verify ? "verify" : "load", file, line);
+std::string load_request(const std::string& file, const std::string& line) {
+  return fmt::format("load {} {}", file, line);
 }
 
 std::string sample_request(int core) { return fmt::format("sample {}", core); }

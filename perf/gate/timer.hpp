@@ -8,8 +8,11 @@
 
 namespace stridecheck::perf {
 
-/// Makes a case the current one, in the prepared memory of this file. Judges the result if asked to.
-std::string load_request(const std::string& file, const std::string& line, bool verify);
+/// Makes a case the current one, in the prepared memory of this file.
+std::string load_request(const std::string& file, const std::string& line);
+
+/// Judges one more call of the current case, on what its memory now holds.
+inline constexpr std::string_view verify_request = "verify";
 
 /// For the time of one call of the current case. It starts on this core.
 std::string sample_request(int core);

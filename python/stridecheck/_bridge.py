@@ -67,12 +67,20 @@ class Bridge:
     def _call(self, call: _abi.Call) -> None:
         Bridge.timing = bool(call.repeated)
         if call.repeated:
-            self._repeated = self._repeated or self._prepare(call)
-            self._repeated.start()
-        else:
-            self._repeated = None
-            invocation = self._prepare(call)
-            invocation.finish(invocation.start())
+            if self._repeated is None:
+                self._repeated = self._prepare(call)
+                with self._framework.compiling_always():
+                    self._repeated.run_once(call)
+            else:
+                self._repeated.repeat()
+            return
+        invocation = self._prepare(call)
+        # The call that is judged after a benchmark gets the very objects that the timed ones did.
+        if self._repeated is not None and self._repeated.key == invocation.key:
+            invocation = self._repeated
+        self._repeated = None
+        with self._framework.compiling_always():
+            invocation.run_once(call)
 
     def _run(self, _context: int, call: Any, why: Any) -> int:
         try:

@@ -3,6 +3,7 @@
 import ctypes
 import numbers
 import os
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -104,6 +105,12 @@ def call(
         raise ValueError(f"{op}: operand {missing} is missing")
     if isinstance(out, np.ndarray) and not out.flags.writeable:
         raise ValueError(f"{op}: out is read-only")
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(out, torch.Tensor):
+        if out.requires_grad and torch.is_grad_enabled():
+            raise ValueError(f"{op}: out requires grad, but call has no gradient; use torch.no_grad()")
+        # So that autograd notices if it had saved this tensor.
+        torch.autograd.graph.increment_version(out)
     named = [(name, _layout(op, name, array)) for name, array in inputs + [("out", out)] * (out is not None)]
     for name, layout in named:
         if layout.device != named[0][1].device:

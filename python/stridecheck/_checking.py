@@ -1,9 +1,11 @@
 """The check command, for a function in this process."""
 
+import contextlib
 import ctypes
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -19,6 +21,7 @@ from stridecheck._kernels import Kernels
 
 FileName = str | os.PathLike[str]
 WRONG_USE = 2
+EVIDENCE = ("pass", "imprecise", "wrong", "memory", "crash", "timeout")
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Failure:
 @dataclass(frozen=True, repr=False)
 class Report:
     ok: bool
-    """Something was checked, and nothing failed but what is known to."""
+    """Each op and dtype was checked, and nothing failed but what is known to."""
     counts: Counter[str]
     """Of cases, by verdict."""
     failures: list[Failure]
@@ -49,6 +52,11 @@ class Report:
     left_out: dict[str, int]
     text: str
     kernels: Kernels = field(compare=False)
+    missing: list[str]
+    """The ops and dtypes that have no informative, non-empty pass."""
+    unchecked: dict[str, list[str]]
+    """For each op, the attributes, optional operands and classes of fault that no case reached."""
+    allow_ulp: int
 
     @property
     def passed(self) -> int:
@@ -66,27 +74,32 @@ class Report:
 
     def replay(self, case: str | Failure, *, dump: FileName | None = None) -> str:
         """Runs a case in this process, where a debugger can stop in the function."""
-        return replay(case.case if isinstance(case, Failure) else case, self.kernels, dump=dump)
+        line = case.case if isinstance(case, Failure) else case
+        return replay(line, self.kernels, dump=dump, allow_ulp=self.allow_ulp)
 
 
-def replay(case: str, kernels: Kernels, *, dump: FileName | None = None) -> str:
+def replay(case: str, kernels: Kernels, *, dump: FileName | None = None, allow_ulp: int = 0) -> str:
     """Judges one case line in this process, and returns the verdict and what went wrong."""
     name = "this process" + _loading.CALLERS
     _loading.install_loader()
     _loading.in_this_process[name] = kernels
     text = ctypes.c_char_p()
-    _native.checked("sc_replay", name.encode(), case.encode(), os.fsencode(dump or ""), ctypes.byref(text))
+    arguments = name.encode(), case.encode(), os.fsencode(dump or ""), ctypes.c_int64(allow_ulp)
+    _native.checked("sc_replay", *arguments, ctypes.byref(text))
     return (text.value or b"").decode(errors="replace")
 
 
-def _run(command: list[str]) -> tuple[int, str, str]:
-    environment = {**os.environ, "STRIDECHECK_PYTHON": sys.executable}
+def _run(command: list[str], server: socket.socket | None) -> tuple[int, str, str]:
+    environment = {**os.environ, "STRIDECHECK_PYTHON": sys.executable, "STRIDECHECK_CALLER": str(os.getpid())}
+    if server:
+        environment["STRIDECHECK_FORK_SERVER"] = str(server.fileno())
     with subprocess.Popen(
         command,
         env=environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
+        pass_fds=[server.fileno()] if server else [],
         text=True,
         errors="replace",
         process_group=0,
@@ -101,7 +114,7 @@ def _run(command: list[str]) -> tuple[int, str, str]:
     return process.returncode, output, errors
 
 
-def _report(entry: dict[str, Any], status: int, text: str, kernels: Kernels) -> Report:
+def _report(entry: dict[str, Any], text: str, kernels: Kernels) -> Report:
     def failures(known: bool) -> list[Failure]:
         return [
             Failure(c["case"], c["verdict"], c["detail"], tuple(c["passes"]), c["original"], c["count"])
@@ -111,7 +124,7 @@ def _report(entry: dict[str, Any], status: int, text: str, kernels: Kernels) -> 
 
     left_out = {reason: sum(by_class.values()) for reason, by_class in entry["left_out"].items()}
     return Report(
-        status == 0,
+        not failures(False) and "missing" not in entry and any(entry["counts"][v] for v in EVIDENCE),
         Counter(entry["counts"]),
         failures(False),
         failures(True),
@@ -119,58 +132,90 @@ def _report(entry: dict[str, Any], status: int, text: str, kernels: Kernels) -> 
         left_out,
         text.rstrip(),
         kernels,
+        entry.get("missing", []),
+        entry.get("unchecked", {}),
+        entry.get("allow_ulp", 0),
     )
 
 
-def _check(kernels: Kernels, options: dict[str, Any], cases: Iterable[str] | None) -> Report:
-    # Imported here, so that PyTorch can be timed on a machine that lacks cloudpickle.
-    from stridecheck import _transport
+def _check(kernels: Kernels, options: dict[str, Any], cases: list[str] | None, fork: bool) -> Report:
+    # Imported here, since a worker runs the first as its main module, and may lack cloudpickle.
+    from stridecheck import _forking, _transport
 
-    with tempfile.TemporaryDirectory(prefix="stridecheck-") as name:
-        folder = Path(name)
-        _transport.save(kernels, folder / "kernels.functions")
-        results = Path(options.pop("json") or folder / "results.json")
-        command = [
-            str(_native.root() / "bin/stridecheck"),
-            "check",
-            f"--backend={folder}/kernels.functions",
-            f"--json={results}",
-        ]
-        command += [f"--op={op}" for op in dict.fromkeys(op for op, _ in kernels.by_op)]
-        command += [f"--dtype={dtype}" for dtype in dict.fromkeys(dtype for _, dtype in kernels.by_op)]
+    with tempfile.TemporaryDirectory(prefix="stridecheck-") as name, contextlib.ExitStack() as stack:
+        backend, results = Path(name, "kernels" + _loading.CALLERS), Path(name, "results.json")
+        options = options | {"backend": backend, "json_for_caller": results}
         if cases is not None:
-            options["cases"] = folder / "given.cases"
-            options["cases"].write_text(
-                "\n".join([cases] if isinstance(cases, str) else cases), encoding="utf-8"
-            )
+            options["cases"] = Path(name, "given.cases")
+            options["cases"].write_text("\n".join(cases), encoding="utf-8")
+        command = [str(_native.root() / "bin/stridecheck"), "check"]
         for option, value in options.items():
             if value is not None and value is not False:
                 command.append(f"--{option.replace('_', '-')}" + ("" if value is True else f"={value}"))
-        status, output, errors = _run(command)
-        if status == WRONG_USE:
-            raise ValueError(
-                errors.rpartition("stridecheck: ")[2].strip().removeprefix("backend in Python: ")
-            )
+        if not fork:
+            _transport.save(kernels, backend)
+        server = stack.enter_context(_forking.serving(str(backend), kernels)) if fork else None
+        status, output, errors = _run(command, server)
         if status < 0:
             raise RuntimeError(f"the check was ended by signal {-status}\n{output}{errors}")
+        reason = errors.rpartition("stridecheck: ")[2].strip().removeprefix("backend in Python: ")
+        if not results.exists():
+            raise ValueError(reason)
         sys.stderr.write(errors)
-        return _report(json.loads(results.read_bytes())["backends"][0], status, output, kernels)
+        if status == WRONG_USE:
+            output += f"  {reason}\n"
+        return _report(json.loads(results.read_bytes())["backends"][0], output, kernels)
+
+
+def _check_in_best_workers(
+    kernels: Kernels, options: dict[str, Any], cases: list[str] | None, fork: bool | None
+) -> Report:
+    """A fork has all of the caller's state, but neither its GPU nor its threads."""
+    from stridecheck import _forking
+
+    if fork is not None or _forking.has_started_gpu():
+        return _check(kernels, options, cases, bool(fork))
+    report = _check(kernels, options, cases, fork=True)
+    if report.counts["timeout"] and _forking.has_other_threads():
+        # It may have been waiting for a pool. If it cannot be pickled, the timeouts stand.
+        with contextlib.suppress(ValueError):
+            return _check(kernels, options, cases, fork=False)
+    return report
+
+
+def _kernels_of(op: str | Op | Kernels, function: Callable[..., Any] | None, **given: Any) -> Kernels:
+    given = {name: value for name, value in given.items() if value is not None}
+    if isinstance(op, Kernels) != (function is None):
+        raise TypeError("give an op and a function, or else a stridecheck.Kernels alone")
+    if isinstance(op, Kernels):
+        if ignored := sorted(given.keys() - {"accepts"}):
+            raise ValueError(
+                f"a Kernels has its own {ignored[0]}; give that to Kernels(), or to its add or op"
+            )
+        return op
+    assert function is not None
+    of_op = {name: given.pop(name) for name in ("dtypes", "accepts") if name in given}
+    kernels = Kernels(description=getattr(function, "__name__", "function"), **given)
+    kernels.add(op, function, **of_op)
+    return kernels
 
 
 def check(
     op: str | Op | Kernels,
     function: Callable[..., Any] | None = None,
     *,
-    framework: str = "numpy",
-    dtypes: str | Iterable[str] = "f32",
-    device: str = "cpu",
+    framework: str | None = None,
+    dtypes: str | Iterable[str] | None = None,
+    device: str | None = None,
     accepts: str = "",
-    declares: str | Iterable[str] = (),
+    declares: str | Iterable[str] | None = None,
+    fork: bool | None = None,
     seed: int = 1,
     count: int | None = None,
     time: str | float | None = None,
     cases: Iterable[str] | None = None,
     strict: bool = False,
+    allow_ulp: int | None = None,
     shard: str | None = None,
     timeout: int | None = None,
     jobs: int | None = None,
@@ -184,16 +229,9 @@ def check(
 
     From `seed` on, the options are those of the command. docs/python.md has the rest.
     """
-    if isinstance(op, Kernels) != (function is None):
-        raise TypeError("give an op and a function, or else a stridecheck.Kernels alone")
-    if isinstance(op, Kernels):
-        kernels = op
-    else:
-        assert function is not None
-        kernels = Kernels(
-            framework, device=device, declares=declares, description=getattr(function, "__name__", "function")
-        )
-        kernels.add(op, function, dtypes=dtypes, accepts=accepts)
+    kernels = _kernels_of(
+        op, function, framework=framework, dtypes=dtypes, device=device, accepts=accepts, declares=declares
+    )
     if not kernels.by_op:
         raise ValueError("there is nothing to check: no op, or no dtype")
     options = {
@@ -201,6 +239,7 @@ def check(
         "count": count,
         "time": time,
         "strict": strict,
+        "allow_ulp": allow_ulp,
         "shard": shard,
         "timeout": timeout,
         "jobs": jobs,
@@ -211,4 +250,5 @@ def check(
         "junit": junit,
         "accepts": accepts if isinstance(op, Kernels) and accepts else None,
     }
-    return _check(kernels, options, cases)
+    lines = None if cases is None else [cases] if isinstance(cases, str) else list(cases)
+    return _check_in_best_workers(kernels, options, lines, fork)

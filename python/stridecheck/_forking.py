@@ -1,10 +1,11 @@
-"""Forks workers from a process that has loaded their kernels. conformance/run/fork_server.hpp has the protocol."""
+"""Forks workers from a process that has their kernels. conformance/run/fork_server.hpp has the protocol."""
 
 import contextlib
 import fcntl
 import gc
 import os
 import select
+import shutil
 import signal
 import socket
 import struct
@@ -137,13 +138,20 @@ def _stop_openmp_threads() -> None:
 
 @contextlib.contextmanager
 def serving(name: str, kernels: Kernels) -> Iterator[socket.socket]:
-    """A fork of this process serves the kernels under this name. Gives the socket for the checker."""
+    """A fork of this process serves the kernels under this name, and gives the checker's socket.
+
+    The name is of a file in a temporary folder, which the fork removes if this process is killed.
+    """
     ours, theirs = socket.socketpair()
+
+    caller = os.getpid()
 
     def life() -> None:
         theirs.close()
         _loading.in_this_process[name] = kernels
         _Server(ours).run()
+        if os.getppid() != caller:
+            shutil.rmtree(Path(name).parent)
 
     _stop_openmp_threads()
     with ours:

@@ -1,5 +1,6 @@
 """NumPy arrays and PyTorch tensors over memory that is not theirs, and the other way round."""
 
+import contextlib
 import functools
 import importlib
 import sys
@@ -11,6 +12,16 @@ from typing import Any
 import numpy as np
 
 from stridecheck import _abi
+
+DYNAMO_SETTINGS = {
+    **{
+        f"{kind}{limit}_limit": 1 << 30
+        for kind in ("", "accumulated_")
+        for limit in ("cache_size", "recompile")
+    },
+    "fail_on_recompile_limit_hit": True,
+    "suppress_errors": False,
+}
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,18 @@ class Framework(ABC):
 
     def name_of(self, dtype: Any) -> str:
         return next((name for name, own in self.types.items() if own == dtype), str(dtype))
+
+    def compiling_always(self) -> contextlib.AbstractContextManager[Any]:
+        """After a few graphs, or at an error, torch.compile would run eager code in the place of its own."""
+        config = getattr(sys.modules.get("torch._dynamo"), "config", None)
+        if config is None:
+            return contextlib.nullcontext()
+        changes = {name: value for name, value in DYNAMO_SETTINGS.items() if hasattr(config, name)}
+        if "recompile_limit" in changes:
+            # The old names are then aliases, which would be restored to the new values.
+            changes = {name: value for name, value in changes.items() if "cache_size" not in name}
+        settings: contextlib.AbstractContextManager[Any] = config.patch(changes)
+        return settings
 
     @abstractmethod
     def wrap(self, layout: Layout) -> Any:

@@ -23,14 +23,18 @@ def _attribute_value(attribute: _abi.Attribute, dtype: str, framework: Framework
     return attribute.real if attribute.kind == _abi.Kind.REAL or follows_dtype else attribute.integer
 
 
+def _operands_of(call: _abi.Call) -> list[_abi.Operand]:
+    return [*call.inputs[: call.input_count], *call.outputs[: call.output_count]]
+
+
 class Invocation:
     def __init__(
         self, kernel: Kernel, call: _abi.Call, framework: Framework, wrap: Callable[[Layout], Any]
     ) -> None:
         self._kernel = kernel
         self._framework = framework
-        self._operands = [*call.inputs[: call.input_count], *call.outputs[: call.output_count]]
         self._input_count = call.input_count
+        self._operands = _operands_of(call)
         self._layouts = [Layout.of(operand.tensor) for operand in self._operands]
         # One view is one object, as it is when a user writes f(x, out=x).
         arrays = {layout: wrap(layout) for layout in set(self._layouts)}
@@ -48,14 +52,27 @@ class Invocation:
                 values[name] = array
         for attribute in call.attributes[: call.attribute_count]:
             values[attribute.name.decode()] = _attribute_value(attribute, self._layouts[0].dtype, framework)
+        self.key = (call.op, self._layouts, [repr(values[name]) for name in kernel.signature.attributes])
+        self._returns_view = False
         self._axes = values.get("axes", ())
         self._positional = [values.pop(name) for name in kernel.positional]
         self._named = {name: value for name, value in values.items() if name in kernel.names}
 
-    def start(self) -> Any:
+    def run_once(self, call: _abi.Call) -> None:
+        """`call` is this one, but its memory need not be that of the first time."""
+        self._operands = _operands_of(call)
+        self._finish(self._start())
+
+    def repeat(self) -> None:
+        """As fast as can be. A view has moved nothing yet, so it is still copied."""
+        returned = self._start()
+        if self._returns_view:
+            self._framework.assign(self._arrays[-1], returned)
+
+    def _start(self) -> Any:
         return self._kernel.function(*self._positional, **self._named)
 
-    def finish(self, returned: Any) -> None:
+    def _finish(self, returned: Any) -> None:
         for operand, array, before in zip(self._operands, self._arrays, self._before, strict=True):
             if self._framework.layout_of(array) != before:
                 # The judge looks for this, and names the operand.
@@ -99,6 +116,8 @@ class Invocation:
         span = got.span()
         for operand, layout in zip(self._operands[: self._input_count], self._layouts, strict=False):
             other = layout.span()
-            if op not in MAY_RETURN_VIEWS and max(span.start, other.start) < min(span.stop, other.stop):
-                raise WrongResultError(f"returned its own input {operand.name.decode()}, or a view of it")
+            if max(span.start, other.start) < min(span.stop, other.stop):
+                if op not in MAY_RETURN_VIEWS:
+                    raise WrongResultError(f"returned its own input {operand.name.decode()}, or a view of it")
+                self._returns_view = True
         return array

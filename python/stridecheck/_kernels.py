@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from stridecheck import _abi, _native
 from stridecheck._custom import Op
+from stridecheck._parameters import meant_by
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Parameter = inspect.Parameter
@@ -60,10 +61,20 @@ def _bind(op: str | Op, function: Callable[..., Any], accepts: str) -> Kernel:
     plain = [p for p in parameters if p.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)]
     for parameter in plain:
         if parameter.name not in known and parameter.default is Parameter.empty:
-            raise ValueError(f"the function needs {parameter.name!r}, but {advice}")
+            meant = meant_by(parameter.name, known)
+            hint = f"; did you mean {meant!r}?" if meant else ""
+            raise ValueError(f"the function needs {parameter.name!r}, but {advice}{hint}")
     names = {parameter.name for parameter in plain} & set(known)
     if any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters):
         names |= {*signature.inputs, *signature.attributes}
+
+    unnamed = [name for name in known if name not in names]
+    for parameter in plain:
+        is_set = parameter.name in known or parameter.name in getattr(function, "keywords", {})
+        if not is_set and (meant := meant_by(parameter.name, unnamed)):
+            raise ValueError(
+                f"the function's {parameter.name!r} would never be set: did you mean {meant!r}? {advice}"
+            )
 
     needed = [name for name, arity in signature.inputs.items() if arity != "optional"]
     needed += [name for name, default in signature.attributes.items() if default is None]
@@ -111,23 +122,36 @@ class Kernels:
         op: str | Op,
         function: Callable[..., Any],
         *,
-        dtypes: str | Iterable[str] = "f32",
+        dtypes: str | Iterable[str] | None = None,
         accepts: str = "",
     ) -> None:
-        """`dtypes` may also be "floats", or "all" that the op takes."""
+        """`dtypes` is f32 by default. It may also be "floats", or "all" that the op takes."""
         kernel = _bind(op, function, accepts)
         taken = _abi.FLOATS if kernel.signature.floats_only else tuple(_abi.DLPACK_TYPES)
         groups = {"all": taken, "floats": _abi.FLOATS}
-        chosen = [dtype for word in words(dtypes) for dtype in groups.get(word, [str(word).lower()])]
-        if isinstance(op, Op) and (fixed := op.fixed_dtype()):
-            chosen = [fixed]
+        fixed = op.fixed_dtype() if isinstance(op, Op) else None
+        asked = words(fixed or "f32") if dtypes is None else words(dtypes)
+        chosen = [dtype for word in asked for dtype in groups.get(word, [str(word).lower()])]
+        name = kernel.signature.name
+        if fixed and not set(asked) <= {fixed, "all"}:
+            raise ValueError(f"every operand of {name} has a dtype of its own, so dtypes would be ignored")
+        if not chosen:
+            raise ValueError(f"{name} is given no dtype")
+        chosen = [fixed] if fixed else chosen
         for dtype in chosen:
             if dtype not in taken:
-                raise ValueError(f"{kernel.signature.name} takes {' '.join(taken)}, and not {dtype!r}")
-            self.by_op[kernel.signature.name, dtype] = kernel
+                raise ValueError(f"{name} takes {' '.join(taken)}, and not {dtype!r}")
+            if (name, dtype) in self.by_op:
+                raise ValueError(f"there is already a kernel for {name} {dtype}; choose between them in one")
+        if any(
+            own == name and other.op is not op and isinstance(op, Op)
+            for (own, _), other in self.by_op.items()
+        ):
+            raise ValueError(f"there is already another Op that is named {name}")
+        self.by_op |= {(name, dtype): kernel for dtype in chosen}
 
     def op(
-        self, op: str | Op, *, dtypes: str | Iterable[str] = "f32", accepts: str = ""
+        self, op: str | Op, *, dtypes: str | Iterable[str] | None = None, accepts: str = ""
     ) -> Callable[[Function], Function]:
         """`add`, as a decorator."""
 
@@ -138,7 +162,7 @@ class Kernels:
         return register
 
     def add_all(
-        self, functions: Mapping[str, Callable[..., Any]], *, dtypes: str | Iterable[str] = "f32"
+        self, functions: Mapping[str, Callable[..., Any]], *, dtypes: str | Iterable[str] | None = None
     ) -> None:
         for op, function in functions.items():
             self.add(op, function, dtypes=dtypes)

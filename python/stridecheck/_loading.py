@@ -55,6 +55,8 @@ def _from_file(name: str, options: dict[str, list[str]]) -> Kernels:
     except AttributeError as error:
         raise LoadError(f"the file has no {attribute!r}") from error
     if isinstance(found, Kernels):
+        if ignored := sorted(options.keys() & {"--framework", "--device", "--declare"}):
+            raise LoadError(f"{ignored[0]} is for a bare function, but {attribute} is a Kernels with its own")
         return found
     if not callable(found):
         raise LoadError(
@@ -67,7 +69,7 @@ def _from_file(name: str, options: dict[str, list[str]]) -> Kernels:
         device=options.get("--device", ["cpu"])[0],
         declares=options.get("--declare", []),
     )
-    kernels.add(options["--op"][0].lower(), found, dtypes=options.get("--dtype", "f32"))
+    kernels.add(options["--op"][0].lower(), found, dtypes=options.get("--dtype"))
     return kernels
 
 

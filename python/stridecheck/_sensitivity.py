@@ -44,6 +44,18 @@ def _movement(reference: Reference, inputs: dict[str, Array], values: Array, siz
     return np.asarray(most)
 
 
+def _ties(reference: Reference, inputs: dict[str, Array], values: Array, size: float) -> Array:
+    """The error that a whole number may have: none, unless inputs that are this close give another.
+
+    Each move is also made backwards, so no tie of two is missed. One that jumps is between indices, where
+    any of those that are tied will do.
+    """
+    movement = np.maximum(*(_movement(reference, inputs, values, sign * size) for sign in (1, -1)))
+    # A reference that does not round leaves the direction open.
+    fraction = np.where(values == np.rint(values), 0, 1 - 1e-9)
+    return np.where(movement <= 1, movement + fraction, np.inf)
+
+
 def _bends(reference: Reference, inputs: dict[str, Array], values: Array, size: float) -> bool:
     """Whether the results jump within this distance, as attention's do where a half type ties two logits."""
     random = np.random.RandomState(3)
@@ -108,11 +120,15 @@ def bounded_results(
         return Bounded(values, np.zeros_like(values), np.zeros_like(values))
     stored = max(UNIT_ROUNDOFF[dtype] for dtype in floats)
     computed = min(stored, UNIT_ROUNDOFF["f32"])
-    movement = _movement(reference, inputs, values, NUDGE * computed)
     if out_dtype not in FLOATS:
-        # A rounding to a whole number may fall either way.
-        return Bounded(values, movement, np.maximum(_movement(reference, inputs, values, 2 * stored), 1))
+        tight = _ties(reference, inputs, values, NUDGE * computed)
+        # A kernel may round its intermediates to a half type.
+        sound = (
+            np.maximum(tight, _ties(reference, inputs, values, 2 * stored)) if stored > computed else tight
+        )
+        return Bounded(values, tight, np.where(np.isinf(tight), np.nan, sound))
 
+    movement = _movement(reference, inputs, values, NUDGE * computed)
     scale = movement / (NUDGE * computed) + np.abs(values) + _formula_error(reference, inputs)
     largest = max(float(np.abs(x).max(initial=0)) for x in inputs.values())
     floor = 8 * _uncancelled(reference, inputs, largest)

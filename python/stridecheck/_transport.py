@@ -1,9 +1,11 @@
-"""Carries a user's functions to a worker: lambdas, closures and a notebook's cells too."""
+"""Carries a user's functions to a worker that is no fork: lambdas, closures and a notebook's cells too."""
 
 import contextlib
 import ctypes
+import functools
 import importlib
 import importlib.util
+import inspect
 import io
 import linecache
 import marshal
@@ -11,13 +13,17 @@ import pickle
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 
 from stridecheck._custom import Op
 from stridecheck._kernels import Kernels
+from stridecheck._session import Session
+
+_custom_ops: list[Any] = []
+"""PyTorch forgets an op that nothing holds."""
 
 
 def _open_library(kind: type[ctypes.CDLL], path: str, prototypes: dict[str, Any]) -> ctypes.CDLL:
@@ -39,6 +45,45 @@ def _open_extension(name: str, path: str) -> ModuleType:
     return sys.modules[name]
 
 
+def _torch_op(name: str) -> Any:
+    return functools.reduce(getattr, name.replace("::", ".").split("."), importlib.import_module("torch").ops)
+
+
+def _custom_op(name: str, schema: str, kernels: dict[str | None, Any], fake: Any) -> Any:
+    library = importlib.import_module("torch._library.custom_ops")
+    if name not in library.OPDEFS:
+        op = library.CustomOpDef(*name.split("::"), schema, next(iter(kernels.values())))
+        for device, kernel in kernels.items():
+            op.register_kernel(device, kernel)
+        if fake is not None:
+            op.register_fake(fake)
+        _custom_ops.append(op)
+    return library.OPDEFS[name]
+
+
+def _compiled(context: Any, function: Any) -> Any:
+    return context(function)
+
+
+def _reduce_torch(value: Any) -> Any:
+    kind = type(value).__name__
+    if kind == "_OpNamespace":
+        return _torch_op, (value.name,)
+    if kind in ("OpOverloadPacket", "OpOverload"):
+        return _torch_op, (str(value),)
+    if kind == "CustomOpDef":
+        kernels = {
+            device: inspect.unwrap(_closed(f).get("fn", f)) for device, f in value._backend_fns.items()
+        }
+        return _custom_op, (value._qualname, value._schema, kernels, value._abstract_fn)
+    return None
+
+
+def _closed(function: Any) -> dict[str, Any]:
+    """The variables that it closes over."""
+    return dict(inspect.getclosurevars(function).nonlocals)
+
+
 def _triton_kernel(function: Any) -> Any:
     return importlib.import_module("triton").jit(function)
 
@@ -51,6 +96,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if kind is CodeType:
             # cloudpickle drops the file's name, which tracebacks and Triton need.
             return marshal.loads, (marshal.dumps(value),)
+        if kind.__module__.startswith("torch.") and (reduced := _reduce_torch(value)):
+            return reduced
+        if kind is FunctionType and (inner := vars(value).get("_torchdynamo_orig_callable")):
+            return _compiled, (_closed(value)["self"], inner)
+        if issubclass(kind, ModuleType) and kind is not ModuleType and value.__name__ in sys.modules:
+            # Such as torch.ops and torch.backends.cudnn.
+            return importlib.import_module, (value.__name__,)
         if isinstance(value, ctypes.CDLL):
             functions = {name: f for name, f in vars(value).items() if isinstance(f, value._FuncPtr)}
             return _open_library, (
@@ -73,7 +125,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 @contextlib.contextmanager
 def _own_modules_by_value(kernels: Kernels) -> Iterator[None]:
-    """Importing a test module or a script again would run it again, and would lose its state."""
+    """Importing a module again gives its effects, but not what its variables have since become."""
     functions = [kernel.function for kernel in kernels.by_op.values()]
     functions += [kernel.op.reference for kernel in kernels.by_op.values() if isinstance(kernel.op, Op)]
     modules = {sys.modules.get(getattr(getattr(f, "func", f), "__module__", None) or "") for f in functions}
@@ -95,9 +147,9 @@ def _own_modules_by_value(kernels: Kernels) -> Iterator[None]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _pickled(kernels: Kernels) -> bytes:
+def _pickled(value: Any) -> bytes:
     buffer = io.BytesIO()
-    _Pickler(buffer).dump(kernels)
+    _Pickler(buffer).dump(value)
     return buffer.getvalue()
 
 
@@ -113,14 +165,20 @@ def save(kernels: Kernels, path: Path) -> None:
                 f"the function cannot be sent to a worker process ({error}); "
                 "define it in a module that can be imported"
             ) from error
+    session = Session.of_this_process(_pickled)
     # Triton reads a kernel's source, and a notebook's cells are no files.
     cells = {name: entry for name, entry in linecache.cache.items() if len(entry) == 4 and entry[1] is None}
-    path.write_bytes(pickle.dumps((list(sys.path), cells, content)))
+    # A function may reach these by name alone, through torch.ops.
+    defined = getattr(sys.modules.get("torch._library.custom_ops"), "OPDEFS", {}).values()
+    ops = _pickled([op for op in defined if op._init_fn.__module__ not in session.modules])
+    path.write_bytes(pickle.dumps((list(sys.path), cells, session, ops, content)))
 
 
 def load(path: Path) -> Kernels:
-    search_path, cells, content = pickle.loads(path.read_bytes())
+    search_path, cells, session, ops, content = pickle.loads(path.read_bytes())
     sys.path[:0] = search_path
     linecache.cache.update(cells)
+    session.restore()
+    pickle.loads(ops)
     sent: Kernels = pickle.loads(content)
     return sent

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -30,6 +34,15 @@ def test_an_overlap_is_safe_or_refused():
     with pytest.raises(NotImplementedError, match="overlaps"):
         sc.call("add", backend="numpy", a=x, b=x.T, out=x)
     assert sc.call("add", a=x, b=x.T, out=x).tolist() == [[0, 3], [3, 6]]
+
+
+def test_omp_num_threads_is_obeyed():
+    program = (
+        "import os, numpy, stridecheck\n"
+        "stridecheck.call('neg', x=numpy.ones(1 << 22))\n"
+        "assert len(os.listdir('/proc/self/task')) == 1"
+    )
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"OMP_NUM_THREADS": "1"}, check=True)
 
 
 X = np.zeros(3, np.float32)

@@ -125,7 +125,7 @@ def test_what_a_backend_never_claimed_is_not_counted(stridecheck, plugins, cases
     assert ", 0 unsupported" in stridecheck("check", *unruly, "--count", "5", "--json", "c.json")
     (backend,) = json.loads((tmp_path / "c.json").read_text())["backends"]
     assert [(group["op"], group["dtype"]) for group in backend["ops"]] == [("neg", "f32")]
-    assert "it does not have add" in stridecheck("check", *unruly, "--op", "add", "--time", "1h", status=3)
+    assert "add (it lacks this)" in stridecheck("check", *unruly, "--op", "add", "--time", "1h", status=3)
     assert "1 unsupported" in stridecheck("check", *unruly, "--cases", cases("exp f32 x=[2]"), status=3)
 
 
@@ -168,6 +168,35 @@ def test_a_bad_line_stops_the_run_before_anything_is_written(stridecheck, cases,
     output = stridecheck(command, "--cases", cases("neg f32 x=[2]", "", bad), "--json", "out.json", status=2)
     assert output.splitlines()[-1].startswith("stridecheck: mine.cases:3: add: ")
     assert (tmp_path / "out.json").read_text() == "earlier results"
+
+
+def test_a_file_that_cannot_be_written_costs_no_other(stridecheck, cases, tmp_path):
+    outputs = ["--json", "/dev/full", "--junit", "j.xml", "--write-known", "k.cases"]
+    assert "cannot write /dev/full" in stridecheck(
+        "check", "--cases", cases("neg f32 x=[2]"), *outputs, status=2
+    )
+    assert ElementTree.parse(tmp_path / "j.xml").find(".//testcase").get("name") == "neg f32"
+    assert (tmp_path / "k.cases").exists()
+
+
+@pytest.mark.parametrize(
+    ("variant", "message"),
+    [
+        ("misspelt", "unknown op 'sofmax'"),
+        ("twice", "two kernels for neg f32"),
+        ("mistyped", "exp does not take"),
+    ],
+)
+def test_a_kernel_that_would_never_run_is_refused(stridecheck, plugins, variant, message):
+    assert message in stridecheck("check", "--backend", f"{plugins}/careless.so:{variant}", status=2)
+
+
+def test_what_was_asked_for_and_not_checked_is_not_ok(stridecheck, plugins, tmp_path):
+    asked = ["--op", "neg,exp", "--count", "23", "--json", "c.json", "--junit", "j.xml"]
+    assert "INCOMPLETE" in stridecheck("check", "--backend", f"{plugins}/careless.so", *asked, status=3)
+    assert "exp" in ElementTree.parse(tmp_path / "j.xml").find(".//error/..").get("name")
+    stridecheck("report", "c.json", "--out", "out")
+    assert "Not all of it ran" in (tmp_path / "out/index.html").read_text()
 
 
 def test_results_never_replace_the_case_file(stridecheck, cases):

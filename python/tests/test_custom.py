@@ -49,6 +49,37 @@ def test_a_small_numerical_fault_is_caught():
     assert not sc.check(op, lambda x: standardise(x).astype(np.float16).astype(np.float32), count=4)
 
 
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+@pytest.mark.parametrize(
+    ("shape", "reference", "right", "wrong"),
+    [
+        ("[..., d]", lambda x: x > 0, lambda x: ~(x <= 0), lambda x: x <= 0),
+        ("[..., d]", lambda x: np.rint(x), lambda x: np.floor(x + 0.5), np.trunc),
+        (
+            "[...]",
+            lambda x: x.argmax(-1),
+            lambda x: x.shape[-1] - 1 - x[..., ::-1].argmax(-1),
+            lambda x: x.argmax(-1) + 1,
+        ),
+    ],
+    ids=["mask", "quantise", "argmax"],
+)
+def test_an_integer_output_is_exact_but_for_a_tie(dtype, shape, reference, right, wrong):
+    op = sc.Op("whole", reference, {"x": "[..., d]"}, {"out": "i64" + shape})
+    lines = [f"whole {dtype} x=[40,33] data={data}" for data in ("normal", "constant", "ramp")]
+    for function, ok in ((right, True), (wrong, False)):
+        report = sc.check(
+            op, lambda x, f=function: np.asarray(f(x.astype("f4")), "i8"), dtypes=dtype, cases=lines
+        )
+        assert report.ok == ok, report
+
+
+def test_a_later_symbol_gets_more_than_one_block():
+    op = sc.Op("scores", lambda q, k: (q @ k.T).sum(-1), {"q": "[t, d]", "k": "[s, d]"}, {"out": "[t]"})
+    report = sc.check(op, lambda q, k: (q @ k[:64].T).sum(-1), accepts="t <= 8, d <= 8, s <= 300", count=100)
+    assert "k=[65," in report.failures[0].case
+
+
 def test_an_integer_output_may_round_either_way_but_no_further():
     op = sc.Op("quantise", lambda x: np.clip(np.rint(x * 10), -128, 127), {"x": "[...]"}, {"q": "i8[...]"})
     assert sc.check(op, lambda x: np.clip(np.rint(x * 10), -128, 127).astype(np.int8), count=22)

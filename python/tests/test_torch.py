@@ -25,6 +25,58 @@ def test_a_lost_storage_offset_is_found():
     assert report.failures[0].passes == ("when x has no offset",)
 
 
+def test_call_does_not_go_behind_autograd():
+    w, c = torch.ones(3, requires_grad=True), torch.ones(3)
+    loss = (w * c).sum()
+    sc.call("fill", out=c, value=100)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with pytest.raises(ValueError, match="out requires grad"):
+        sc.call("fill", out=w, value=100)
+
+
+def test_compiled_code_is_checked_however_many_graphs_it_takes():
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        factor = 1 if len(graphs) < 11 else 2
+        return lambda *arguments: [y * factor for y in graph(*arguments)]
+
+    compiled = torch.compile(lambda x: -x, backend=backend, dynamic=False)
+    lines = [f"neg f32 x=[{n}]" for n in range(2, 13)]
+    assert sc.check("neg", lambda x: compiled(x), framework="torch", cases=lines, jobs=1).counts["wrong"] == 1
+
+
+SCRIPT = """
+import sys, torch, stridecheck
+import torch.nn.functional as F
+
+F.silu = lambda x: -x
+torch.set_float32_matmul_precision("medium")
+(torch.ones(1 << 22) * 2).sum()
+
+@torch.library.custom_op("mine::copy", mutates_args=())
+def copy(x: torch.Tensor) -> torch.Tensor:
+    return x.clone()
+
+twice = torch.compile(lambda x: 2 * x, backend="eager")
+
+def neg(x):
+    assert torch.get_float32_matmul_precision() == "medium"
+    return torch.ops.aten.div(twice(torch.ops.mine.copy(F.silu(x))), 2)
+
+fork = sys.argv[1] == "fork"
+report = stridecheck.check("neg", neg, framework="torch", cases="neg f32 x=[99999]", fork=fork, threads=2)
+assert report.ok, report
+"""
+
+
+@pytest.mark.parametrize("how", ["fork", "pickle"])
+def test_the_worker_runs_what_the_script_would(how):
+    subprocess.run([sys.executable, "-", how], input=SCRIPT, text=True, check=True)
+
+
 def test_call_takes_tensors():
     x = torch.arange(6).reshape(2, 3).bfloat16()
     assert torch.equal(sc.call("add", a=x.T, b=x[:, 0].expand(3, 2)), x.T + x[:, 0])
@@ -38,6 +90,7 @@ def test_either_may_bring_openmp_first(first):
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.long
 def test_the_triton_example_passes():
     pytest.importorskip("triton")
     subprocess.run([sys.executable, Path(__file__).parents[2] / "examples/triton_softmax.py"], check=True)
@@ -51,7 +104,11 @@ def test_a_compiled_triton_kernel_reaches_the_worker_with_its_source():
         pass
 
     assert sc.check(
-        "neg", lambda x: -x if "def kernel(pointer)" in kernel.src else x, framework="torch", count=2
+        "neg",
+        lambda x: -x if "def kernel(pointer)" in kernel.src else x,
+        framework="torch",
+        count=23,
+        fork=False,
     )
 
 

@@ -1,6 +1,8 @@
 // What the kernels take from the heap. Their scratch is one fixed block a thread, and not counted.
 #include <gtest/gtest.h>
 #include <malloc.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <thread>
@@ -48,6 +50,20 @@ std::size_t heap_bytes_of(const char* line) {
   const std::size_t before = bytes_allocated;
   run(*call, options);
   return bytes_allocated - before;
+}
+
+TEST(Fork, LeavesBothProcessesAbleToUseThreads) {
+  std::vector<float> values(1 << 20, 1);
+  const View x = dense_view(values.data(), DType::f32, {std::ssize(values)});
+  const auto negate = [&] { run(Call(OpId::neg, x, {&x, 1}), {.threads = 2}); };
+  negate();
+  const pid_t child = fork();
+  if (child == 0) alarm(20);
+  negate();
+  if (child == 0) _exit(values.back() == 1 ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 TEST(Memory, NoOperandIsCopied) {

@@ -116,9 +116,7 @@ def _mean(x: Array, out: Array, axes: tuple[int, ...]) -> None:
 def _spread(
     function: Callable[..., Array], x: Array, out: Array, axes: tuple[int, ...], correction: int
 ) -> None:
-    # NumPy divides by zero here, and so may give infinity.
-    too_few = x.size <= correction * out.size
-    out[...] = np.nan if too_few else function(_wide(x), axes, ddof=correction, keepdims=True)
+    out[...] = function(_wide(x), axes, ddof=correction, keepdims=True)
 
 
 def _softmax(x: Array, out: Array, axis: int) -> None:

@@ -73,12 +73,6 @@ def _fuse_unary(outer: str, inner: str, out: Tensor, x: Tensor) -> None:
     BINARY[outer](out, UNARY[inner](x), out=out)
 
 
-def _fill(out: Tensor, value: float) -> None:
-    if out.is_floating_point() and torch.finfo(out.dtype).max < abs(value) < torch.inf:
-        raise NotImplementedError("PyTorch refuses a value that overflows the dtype")
-    out.fill_(value)
-
-
 def _tile(x: Tensor, out: Tensor, repeats: tuple[int, ...]) -> None:
     split = [extent for pair in zip(repeats, x.shape, strict=True) for extent in pair]
     strides = [
@@ -106,11 +100,7 @@ def _reduce(function: Callable[..., Tensor], x: Tensor, out: Tensor, axes: tuple
 def _spread(
     function: Callable[..., Tensor], x: Tensor, out: Tensor, axes: tuple[int, ...], correction: int
 ) -> None:
-    # PyTorch divides by zero here, and so may give infinity.
-    if x.numel() <= correction * out.numel():
-        out.fill_(torch.nan)
-    else:
-        _reduce(functools.partial(function, correction=correction), x, out, axes)
+    _reduce(functools.partial(function, correction=correction), x, out, axes)
 
 
 def _softmax(x: Tensor, out: Tensor, axis: int) -> None:
@@ -160,7 +150,7 @@ def kernels(device: str) -> Kernels:
         "fuse_unary": _fuse_unary,
         "copy": lambda x, out: out.copy_(x),
         "cast": lambda x, out, to: out.copy_(x),
-        "fill": _fill,
+        "fill": lambda out, value: out.fill_(value),
         "permute": lambda x, out, order: out.copy_(x.permute(order)),
         "reshape": _reshape,
         "tile": _tile,

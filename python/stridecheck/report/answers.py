@@ -45,6 +45,7 @@ def failures(run: Run) -> Answer:
     ]
     passed = [
         f"{check.backend}: {_cases(check.checked)} passed"
+        + f", within {check.allow_ulp:,} ULP" * bool(check.allow_ulp)
         + f", but for {check.known_failures} known failures" * bool(check.known_failures)
         for check in run.checks
         if check.checked and not check.failures and not check.interrupted
@@ -57,6 +58,11 @@ def failures(run: Run) -> Answer:
             f"{check.backend}: {'interrupted' if check.interrupted else 'nothing was checked'}"
             for check in run.checks
             if check.interrupted or not check.checked
+        ),
+        *(
+            f"{check.backend}: no result for {', '.join(check.missing)}"
+            for check in run.checks
+            if check.missing and check.checked and not check.interrupted
         ),
         *(
             f"stage {stage.name}: {stage.outcome}"

@@ -26,6 +26,8 @@ def _check_summary(backend: CheckedBackend) -> CheckSummary:
         backend.known_failures,
         backend.interrupted,
         [cause.shrunk.case for cause in backend.causes if not cause.known][:KEPT_CASES],
+        sorted(backend.missing)[:KEPT_CASES],
+        backend.allow_ulp,
     )
 
 

@@ -101,6 +101,10 @@ class CheckedBackend:
     now_passing: set[str] = field(default_factory=set)
     empirical: set[str] = field(default_factory=set)
     interrupted: bool = False
+    missing: set[str] = field(default_factory=set)
+    """Ops and dtypes that were asked for, and have no informative, non-empty pass."""
+    unchecked: dict[str, list[str]] = field(default_factory=dict)
+    allow_ulp: int = 0
     is_peer: bool = False
     """It is there for comparison, so its faults do not fail the run."""
 
@@ -228,6 +232,8 @@ class CheckSummary:
     known_failures: int
     interrupted: bool
     failing_cases: list[str]
+    missing: list[str] = field(default_factory=list)
+    allow_ulp: int = 0
 
 
 @dataclass(frozen=True)

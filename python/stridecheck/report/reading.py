@@ -184,6 +184,9 @@ def _add_backend(results: Results, document: Json, entry: Json) -> None:
         backend.classes.setdefault(group["class"], Tally()).add(_tally(group))
     backend.findings += map(_finding, entry["findings"])
     backend.unsupported_reasons.update(entry["unsupported_reasons"])
+    backend.missing.update(map(str, entry.get("missing", [])))
+    backend.unchecked |= build(dict[str, list[str]], entry.get("unchecked", {}))
+    backend.allow_ulp = max(backend.allow_ulp, int(entry.get("allow_ulp", 0)))
     backend.interrupted |= bool(document["interrupted"])
     backend.causes += map(_cause, entry["causes"])
     for group in entry["layouts"]:

@@ -14,6 +14,10 @@ def build(kind: type[T], value: Any) -> T:
     return typing.cast(T, _build(kind, value))
 
 
+def _has_default(field: dataclasses.Field[Any]) -> bool:
+    return field.default is not dataclasses.MISSING or field.default_factory is not dataclasses.MISSING
+
+
 def _build(kind: Any, value: Any) -> Any:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is types.UnionType:
@@ -23,7 +27,10 @@ def _build(kind: Any, value: Any) -> Any:
     if origin is dict and isinstance(value, dict):
         return {key: _build(arguments[1], item) for key, item in value.items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(*(_build(field.type, value.get(field.name)) for field in dataclasses.fields(kind)))
+        fields = [
+            field for field in dataclasses.fields(kind) if field.name in value or not _has_default(field)
+        ]
+        return kind(**{field.name: _build(field.type, value.get(field.name)) for field in fields})
     if kind is datetime:
         return datetime.fromisoformat(value).astimezone(UTC)
     if kind is float and type(value) in (int, float) and math.isfinite(value):
