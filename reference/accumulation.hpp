@@ -25,6 +25,7 @@ struct Accumulator {
         format_of(rules.half_accumulation() && dtype != DType::f64 ? narrow : compute_type(dtype));
     u = format.unit_roundoff();
     largest = format.largest();
+    most_error = rules.worst_case ? 1e30 : useless_share;
     underflow = std::max(format.smallest_subnormal(),
                          rules.flushes_subnormals() ? format_of(dtype).smallest_normal() : 0);
   }
@@ -38,7 +39,8 @@ struct Accumulator {
 
   double u;
   double largest;
-  double underflow;  ///< What one operation can lose near zero.
+  double most_error;  ///< As a share of a result's scale.
+  double underflow;   ///< What one operation can lose near zero.
 };
 
 /// `value`, within error(g) for each g of `growth`, and within `most` in any case.
@@ -91,7 +93,7 @@ Both<Wide> summation_error(const Terms<Wide>& terms, Index count, bool whole,
   const Wide worst =
       n * u < Wide{0.5} ? u * ((n - 1) * partial + terms.magnitude) / (1 - n * u) : Wide{INFINITY};
   const Wide sound =
-      std::min<Wide>(worst, useless_share * std::max(std::abs(terms.sum), std::sqrt(terms.squares)));
+      std::min<Wide>(worst, accumulator.most_error * std::max(std::abs(terms.sum), std::sqrt(terms.squares)));
   const Wide tight = 8 * u * std::sqrt((n - 1) * partial * partial + terms.squares);
   return {sound + underflow, std::min(tight, sound) + underflow};
 }

@@ -93,7 +93,7 @@ Expected spread_of(OpId op, const Row& x, Index correction) {
            6 * u * value;
   };
   return bounded(value, moments.growth, error,
-                 std::max<Wide>(useless_share * value, error(moments.careful_growth())));
+                 std::max<Wide>(moments.accumulator.most_error * value, error(moments.careful_growth())));
 }
 
 template <class Wide>
@@ -113,7 +113,7 @@ void normalise(OpId op, const Row& x, const Attributes& attributes, FunctionRef<
            8 * u + (op == OpId::rms_norm ? 2.5 : 3.5) * moments.step;
   };
   const auto useful = [&](const auto& error) {
-    const Wide most = std::max<Wide>(useless_share, error(moments.careful_growth()));
+    const Wide most = std::max<Wide>(moments.accumulator.most_error, error(moments.careful_growth()));
     const Wide sound =
         std::isinf(moments.growth.sound) ? most : std::min<Wide>(error(moments.growth.sound), most);
     return Both<Wide>{sound, std::min<Wide>(error(moments.growth.tight), sound)};

@@ -11,6 +11,8 @@ struct Rules {
   /// Also accepts the shortcuts that make a result imprecise and not wrong: intermediates that are rounded
   /// to a half type, and a GPU's fast exp and division.
   bool lenient = false;
+  /// Accepts all that the worst order of additions could give, however useless.
+  bool worst_case = false;
   /// A computed float that is this close to the answer passes.
   double allowed_ulp = 0;
 

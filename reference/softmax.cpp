@@ -39,7 +39,7 @@ void finite_softmax(const Row& x, double top, RowSink sink) {
     const auto error = [&](Wide g) {
       return p * (power_error(i) + total_error + g + 4 * u + 2 * step) + floor;
     };
-    sink(bounded(p, growth, error, error(useless_share)));
+    sink(bounded(p, growth, error, error(accumulator.most_error)));
   }
 }
 

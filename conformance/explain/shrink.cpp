@@ -46,6 +46,10 @@ class Shrinker {
       for (const Remedy& remedy : remedies_for(steps_)) {
         if (!remedy.is_about_size) attempt(remedied(steps_, remedy));
       }
+      // Operands that are one view can only move together.
+      attempt_edit([](Step& step) {
+        for (std::size_t i = 0; i < step.operand_count(); ++i) step.operand(i).offset = 0;
+      });
       simplify_data();
       shrink_dimensions();
       for (std::size_t i = 0; i < std::min(steps_.back().operand_count(), most_operands); ++i) {
@@ -209,8 +213,9 @@ class Shrinker {
       const Operand& now = steps_.back().operand(operand);
       const Index dense = row_major_strides(now.shape)[axis];
       const Index stride = now.strides[axis];
-      for (const Index plainer : {dense, dense + 1, stride / 2}) {
-        if (stride == dense || (plainer != dense && (plainer <= dense || plainer >= stride))) continue;
+      for (const Index plainer : {dense, -dense, dense + 1, stride / 2}) {
+        const bool is_plainer = plainer == -dense ? stride < plainer : dense < plainer && plainer < stride;
+        if (stride == dense || (plainer != dense && !is_plainer)) continue;
         const bool simpler = edit([&](Operand& of) {
           if (axis < of.shape.size()) of.strides[axis] = plainer;
         });

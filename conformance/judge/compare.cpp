@@ -243,6 +243,11 @@ std::string excuse(const Call& call, Result result, reference::Rules rules, int 
   return "";
 }
 
+bool is_within_worst_case(const Call& call, Result result, reference::Rules rules, int threads) {
+  rules.worst_case = true;
+  return accumulates(*call.op) && examine(call, {&result, 1}, rules, threads).front().wrong.count == 0;
+}
+
 }  // namespace
 
 std::vector<std::optional<Outcome>> pass_together(const Call& call, std::span<const Result> results,
@@ -286,6 +291,7 @@ Outcome compare(const Call& call, Result result, reference::Rules rules, int thr
   outcome.verdict = Verdict::wrong;
   outcome.detail =
       describe(call, output, result, last.wrong, false) + excuse(call, result, rules, threads, first_miss);
+  if (is_within_worst_case(call, result, rules, threads)) outcome.detail += useless_ending;
   outcome.gross = last.gross;
   outcome.missed = kind_missed(first_miss, call.output(output).dtype);
   outcome.map = map_of(call, output, last);

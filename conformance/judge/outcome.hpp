@@ -20,6 +20,8 @@ constexpr bool is_failure(Verdict verdict, bool strict) {
 }
 
 inline constexpr std::string_view excuse_ending = "would explain it";
+inline constexpr std::string_view useless_ending =
+    "\na long serial sum can err this much, but the result is useless; add in blocks or pairwise";
 inline constexpr std::string_view lacks_op = "it lacks this op or dtype";
 
 /// What kind of number a wrong element should have been.

@@ -1,4 +1,5 @@
-// Each honest method is a variant of this backend. None may ever come out wrong.
+// Each honest method is a variant of this backend. Only a serial one may come out wrong, and only
+// where its result is useless.
 #include "stridecheck/conformance/mutants/plain_kernels.hpp"
 #include "stridecheck/core/host_backend.hpp"
 

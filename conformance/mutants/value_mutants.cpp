@@ -21,9 +21,9 @@ void compute(Tampered& t, Formula formula) {
 }
 
 void reciprocal_for_division(Tampered& t) {
-  compute(t, [reciprocal = 1 / static_cast<float>(t.call.attributes.value.real())](float x) {
-    return x * reciprocal;
-  });
+  t.call.op = &op_of(OpId::mul_scalar);
+  t.call.attributes.value = 1 / t.call.attributes.value.real();
+  t.run();
 }
 
 void scalar_narrowed(Tampered& t) {
@@ -70,7 +70,7 @@ void cast_rounds_ties_up(Tampered& t) {
 constexpr std::array value_table{
     Mutant{"exp_drops_nan_in_tail", FaultClass::non_finite, OpId::exp, DType::f32, exp_drops_nan_in_tail},
     Mutant{"cast_rounds_ties_up", FaultClass::range, OpId::cast, DType::f32, cast_rounds_ties_up},
-    Mutant{"reciprocal_for_division", FaultClass::scalar, OpId::div_scalar, DType::f32,
+    Mutant{"reciprocal_for_division", FaultClass::scalar, OpId::div_scalar, DType::f64,
            reciprocal_for_division},
     Mutant{"scalar_narrowed", FaultClass::scalar, OpId::mul_scalar, DType::f16, scalar_narrowed},
     Mutant{"zero_shortcut", FaultClass::scalar, OpId::mul_scalar, DType::f32, zero_shortcut},

@@ -63,12 +63,14 @@ TEST(Gpu, RunsOurKernels) {
 }
 
 /// A peer's own arithmetic has faults on extreme values, which vary with its version and the CPU.
-/// docs/evidence.md shows some. They are printed, and say nothing of our adapter.
+/// docs/evidence.md shows some. They are printed, and say nothing of our adapter. Nor does a long
+/// serial sum, which is how a user of Eigen adds across rows.
 bool is_known_peer_fault(const Finding& finding) {
   const Step step = parse_case(finding.job.line).steps.back();
   const bool extreme = step.data == Data::special || step.data == Data::range || step.data == Data::every;
   const bool computes = is_elementwise(*step.op) && step.op->flops > 0;
-  return finding.outcome.verdict == Verdict::wrong && computes && extreme;
+  return finding.outcome.verdict == Verdict::wrong &&
+         ((computes && extreme) || finding.outcome.detail.ends_with(useless_ending));
 }
 
 class Adapter : public testing::TestWithParam<std::string> {};

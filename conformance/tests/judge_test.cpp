@@ -78,13 +78,12 @@ TEST(Judge, WantsMovedDataBitForBit) {
   EXPECT_EQ(outcome("copy f32 x=[64] data=special", through_arithmetic).verdict, Verdict::wrong);
 }
 
-TEST(Judge, NamesTheDeclarationThatWouldExplainAFailure) {
+TEST(Judge, PassesAnImpreciseShortcutOnceItIsDeclared) {
   const auto by_reciprocal = [](const Call& call) {
     for (Index i = 0; i < call.out.count(); ++i) floats(call.out)[i] = floats(call.inputs[0])[i] * (1 / 3.0F);
   };
   const char* line = "div_scalar f32 x=[99] value=3";
-  EXPECT_THAT(outcome(line, by_reciprocal).detail,
-              HasSubstr("declaring SC_APPROXIMATE_DIVISION would explain it"));
+  EXPECT_EQ(outcome(line, by_reciprocal).verdict, Verdict::imprecise);
   EXPECT_EQ(outcome(line, by_reciprocal, SC_APPROXIMATE_DIVISION).verdict, Verdict::pass);
 }
 

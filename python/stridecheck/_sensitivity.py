@@ -44,6 +44,22 @@ def _movement(reference: Reference, inputs: dict[str, Array], values: Array, siz
     return np.asarray(most)
 
 
+def _movement_among_zeros(reference: Reference, inputs: dict[str, Array]) -> Any:
+    """Zeros tie with each other, and no factor moves them. They stay on one side, so a sign is no tie."""
+    if all(x.all() for x in inputs.values() if x.dtype.kind == "f"):
+        return 0.0
+    random = np.random.RandomState(4)
+
+    def lifted(place: Callable[[Array], Array]) -> Array:
+        return reference(_with_floats(inputs, lambda x: np.where(x == 0, 1e-30 * (1 + place(x)), x)))
+
+    def in_order(x: Array) -> Array:
+        return np.arange(x.size).reshape(x.shape) / max(x.size, 1)
+
+    places = [in_order, lambda x: 1 - in_order(x), *[lambda x: random.random_sample(x.shape)] * TRIALS]
+    return np.ptp([lifted(place) for place in places], axis=0)
+
+
 def _ties(reference: Reference, inputs: dict[str, Array], values: Array, size: float) -> Array:
     """The error that a whole number may have: none, unless inputs that are this close give another.
 
@@ -51,6 +67,7 @@ def _ties(reference: Reference, inputs: dict[str, Array], values: Array, size: f
     any of those that are tied will do.
     """
     movement = np.maximum(*(_movement(reference, inputs, values, sign * size) for sign in (1, -1)))
+    movement = np.maximum(movement, _movement_among_zeros(reference, inputs))
     # A reference that does not round leaves the direction open.
     fraction = np.where(values == np.rint(values), 0, 1 - 1e-9)
     return np.where(movement <= 1, movement + fraction, np.inf)

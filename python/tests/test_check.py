@@ -98,7 +98,7 @@ def test_a_declaration_widens_the_bound():
     def times(x, value):
         return x * value
 
-    line = ["mul_scalar f16 x=[500] value=1e-8"]
+    line = ["mul_scalar f16 x=[500] value=1e5"]
     assert (
         "declaring SC_NARROWS_SCALARS"
         in sc.check("mul_scalar", times, dtypes="f16", cases=line).failures[0].detail
@@ -132,7 +132,9 @@ def test_a_closure_over_a_c_library_reaches_the_worker():
 
 
 def test_a_function_with_no_file_is_checked():
-    program = "import stridecheck as sc\nk = 2\nassert sc.check('square', lambda x: x**k, count=10, fork=False)"
+    program = (
+        "import stridecheck as sc\nk = 2\nassert sc.check('square', lambda x: x**k, count=10, fork=False)"
+    )
     subprocess.run([sys.executable, "-"], input=program, text=True, check=True)
 
 

@@ -69,7 +69,7 @@ def test_junit_has_a_test_for_each_op_and_keeps_text_as_text(stridecheck, plugin
     )
     theirs, ours = ElementTree.parse(tmp_path / "j.xml").getroot()
     assert [(suite.get("tests"), suite.get("failures")) for suite in (theirs, ours)] == [
-        ("1", "1"),
+        ("2", "1"),
         ("2", "0"),
     ]
     assert "<b>thirteen</b>" in theirs.find("testcase/failure").text
@@ -117,7 +117,9 @@ def test_a_run_that_checks_nothing_is_no_success(stridecheck, plugins, cases):
     assert "NOTHING WAS CHECKED" in stridecheck("check", "--cases", cases("# empty"), status=3)
     assert "NOTHING WAS CHECKED" in stridecheck("check", "--backend", unruly, "--op", "add", status=3)
     assert "vectors only" in stridecheck("replay", "--backend", unruly, "neg f32 x=[2,2]", status=3)
-    assert "NOTHING WAS MEASURED" in stridecheck("bench", "--cases", cases("# empty"), status=3)
+    assert "NOTHING WAS MEASURED" in stridecheck(
+        "bench", "--backend=cpu", "--cases", cases("# empty"), status=3
+    )
 
 
 def test_what_a_backend_never_claimed_is_not_counted(stridecheck, plugins, cases, tmp_path):
@@ -165,7 +167,9 @@ def test_wrong_use_names_the_cause(stridecheck, arguments, message):
 @pytest.mark.parametrize("bad", ["add f32 a=[2] b=[3]", "add f32 a=[999999,1] b=[999999]"])
 def test_a_bad_line_stops_the_run_before_anything_is_written(stridecheck, cases, tmp_path, command, bad):
     (tmp_path / "out.json").write_text("earlier results")
-    output = stridecheck(command, "--cases", cases("neg f32 x=[2]", "", bad), "--json", "out.json", status=2)
+    output = stridecheck(
+        command, "--backend=cpu", "--cases", cases("neg f32 x=[2]", "", bad), "--json", "out.json", status=2
+    )
     assert output.splitlines()[-1].startswith("stridecheck: mine.cases:3: add: ")
     assert (tmp_path / "out.json").read_text() == "earlier results"
 

@@ -53,7 +53,7 @@ def test_a_small_numerical_fault_is_caught():
 @pytest.mark.parametrize(
     ("shape", "reference", "right", "wrong"),
     [
-        ("[..., d]", lambda x: x > 0, lambda x: ~(x <= 0), lambda x: x <= 0),
+        ("[..., d]", lambda x: x > 0, lambda x: ~(x <= 0), lambda x: x >= 0),
         ("[..., d]", lambda x: np.rint(x), lambda x: np.floor(x + 0.5), np.trunc),
         (
             "[...]",

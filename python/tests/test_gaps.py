@@ -85,7 +85,7 @@ def test_a_file_that_cannot_be_written_does_not_cost_the_report():
 FAULTS = {
     "negative": lambda x: any(s < 0 and n > 1 for s, n in zip(x.strides, x.shape, strict=True)),
     "zero": lambda x: any(s == 0 and n > 1 for s, n in zip(x.strides, x.shape, strict=True)),
-    "step": lambda x: x.ndim > 0 and x.shape[-1] > 1 and x.strides[-1] == 8,
+    "step": lambda x: x.ndim > 0 and x.shape[-1] > 1 and 4 < x.strides[-1] < 20,
 }
 
 

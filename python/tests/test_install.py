@@ -36,7 +36,6 @@ def test_the_examples_build_against_a_moved_cmake_install(tmp_path):
         "-B",
         "build",
         f"-DCMAKE_PREFIX_PATH={prefix}",
-        "-DCMAKE_BUILD_TYPE=None",
         f"-DPython_EXECUTABLE={sys.executable}",
         cwd=tmp_path,
     )
