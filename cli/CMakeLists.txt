@@ -1,8 +1,8 @@
 # The command lives in a library, so that Python can run it beside its own functions.
 add_library(stridecheck_api SHARED
   api.cpp bench.cpp check.cpp check_json.cpp check_junit.cpp check_text.cpp command_line.cpp commands.cpp
-  compare.cpp compare_json.cpp compare_text.cpp contestants.cpp direct_call.cpp environment.cpp list.cpp
-  output_file.cpp replay.cpp report.cpp stored_runs.cpp timed_cases.cpp)
+  compare.cpp compare_json.cpp compare_text.cpp contestants.cpp direct_call.cpp environment.cpp known_file.cpp
+  list.cpp output_file.cpp replay.cpp report.cpp stored_runs.cpp timed_cases.cpp)
 target_link_libraries(stridecheck_api PRIVATE stridecheck::explain stridecheck::gate CLI11::CLI11 nlohmann_json::nlohmann_json
   OpenMP::OpenMP_CXX)
 target_compile_definitions(stridecheck_api PRIVATE STRIDECHECK_VERSION="${PROJECT_VERSION}"

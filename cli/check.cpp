@@ -5,8 +5,8 @@
 #include <charconv>
 
 #include "stridecheck/cli/checked_backend.hpp"
+#include "stridecheck/cli/known_file.hpp"
 #include "stridecheck/cli/output_file.hpp"
-#include "stridecheck/conformance/judge/feasibility.hpp"
 #include "stridecheck/conformance/run/interruption.hpp"
 
 namespace stridecheck::cli {
@@ -79,17 +79,6 @@ class Progress {
   Clock::time_point last_ = Clock::now();
 };
 
-std::vector<CaseLine> known_failures(const Arguments& arguments) {
-  if (arguments.known.empty()) return {};
-  std::vector<CaseLine> lines = read_case_file(arguments.known);
-  const conformance::Selection selection = arguments.selection();
-  std::erase_if(lines, [&](const CaseLine& line) {
-    return !selection.includes(*line.steps.back().op, line.steps.back().dtype);
-  });
-  for (const CaseLine& line : lines) conformance::require_feasible(line);
-  return lines;
-}
-
 conformance::CheckOptions options_of(const Arguments& arguments) {
   conformance::CheckOptions options{.worker = {arguments.threads, arguments.timeout_seconds}};
   if (!arguments.time.empty()) options.time = parse_time(arguments.time);
@@ -101,7 +90,7 @@ conformance::CheckOptions options_of(const Arguments& arguments) {
 }
 
 CheckedBackend check_backend(const Arguments& arguments, const conformance::Profile& profile,
-                             const conformance::CaseSource& source, const std::vector<CaseLine>& known,
+                             const conformance::CaseSource& source, const conformance::KnownFailures& known,
                              conformance::CheckOptions options) {
   const bool on_gpu = profile.on_device && !profile.declares(SC_EMULATED);
   options.jobs = arguments.jobs.value_or(std::min(usable_cores(), on_gpu ? most_device_jobs : 1024));
@@ -112,12 +101,8 @@ CheckedBackend check_backend(const Arguments& arguments, const conformance::Prof
   progress.clear();
   conformance::ExplainOptions how{options.worker, options.jobs};
   if (!checked.is_peer) {
-    how = {options.worker,
-           options.jobs,
-           arguments.strict,
-           known,
-           options.keeps_every_finding,
-           is_known_by_remedy(arguments.known) && arguments.write_known.empty()};
+    how = {options.worker, options.jobs, arguments.strict, known, options.keeps_every_finding};
+    checked.knows_by_remedy = known.by_remedy;
     using conformance::Scope;
     const Scope generated = options.shards > 1 ? Scope::shard : Scope::generated;
     const Scope scope = arguments.case_files.empty() || options.shards > 1 ? generated : Scope::listed;
@@ -137,7 +122,7 @@ Exit check(const Arguments& arguments) {
   }
   if (options.time) *options.time /= static_cast<double>(profiles.size());
   const std::vector<conformance::CaseSource> sources = sources_of(arguments, profiles);
-  const std::vector<CaseLine> known = known_failures(arguments);
+  const conformance::KnownFailures known = read_known_file(arguments);
   std::vector<std::string> inputs = arguments.case_files;
   for (const conformance::Profile& profile : profiles) {
     inputs.push_back(profile.name().substr(0, profile.name().rfind(':')));
@@ -164,7 +149,7 @@ Exit check(const Arguments& arguments) {
   std::erase_if(all, [](const CheckedBackend& checked) { return checked.is_peer; });
   std::vector<std::pair<const OutputFile*, std::string>> files{
       {&for_caller, document}, {&json, document}, {&junit, check_junit(arguments, all)}};
-  if (conformance::interrupting_signal == 0) files.emplace_back(&new_known, known_failures_file(all));
+  if (conformance::interrupting_signal == 0) files.emplace_back(&new_known, known_file_text(arguments, all));
   write_each(files);
   return verdicts.exit_status();
 }

@@ -1,5 +1,3 @@
-#include <fstream>
-
 #include "stridecheck/cli/checked_backend.hpp"
 #include "stridecheck/conformance/run/interruption.hpp"
 
@@ -113,6 +111,12 @@ std::string check_text(const Arguments& arguments, const CheckedBackend& backend
     text += fmt::format("NOW PASSES  {}\n  remove it from {}\n", line.text, line.origin);
   }
 
+  for (const CaseLine& line : backend.explanation.changed) {
+    text += fmt::format(
+        "FAILS DIFFERENTLY  {}\n  its error has changed, or far more cases fail, so {} excuses nothing\n",
+        line.text, line.origin);
+  }
+
   const conformance::Tally& total = backend.results.total();
   const char* word = total.evidence() == 0          ? "NOTHING WAS CHECKED"
                      : backend.gaps.missing.empty() ? "ok"
@@ -126,7 +130,7 @@ std::string check_text(const Arguments& arguments, const CheckedBackend& backend
   text += gaps_text(backend.gaps);
   if (const Index known = backend.explanation.known_failures(); known > 0) {
     text += fmt::format("  {} of the failures are known\n", known);
-    if (is_known_by_remedy(arguments.known) && arguments.write_known.empty()) {
+    if (backend.knows_by_remedy) {
       text += fmt::format("  {} is of an earlier kind, which can hide a new fault; write it again\n",
                           arguments.known);
     }
@@ -148,24 +152,6 @@ std::string check_text(const Arguments& arguments, const CheckedBackend& backend
   };
   if (std::ranges::any_of(backend.results.by_op(), is_custom)) {
     text += "  the bounds of a custom op are empirical\n";
-  }
-  return text;
-}
-
-bool is_known_by_remedy(const std::string& file) {
-  std::string heading;
-  if (std::filesystem::is_regular_file(file)) std::getline(std::ifstream(file), heading);
-  return heading.find("Each stands for all failures of its cause.") != std::string::npos;
-}
-
-std::string known_failures_file(std::span<const CheckedBackend> backends) {
-  std::string text = "# Known failures, for stridecheck check --known. Each excuses its own fault.\n";
-  for (const CheckedBackend& backend : backends) {
-    for (const Cause& cause : backend.explanation.causes) {
-      text += fmt::format("{}  # {}", cause.line, name_of(cause.outcome.verdict));
-      for (const std::string& remedy : cause.passes) text += "; passes " + remedy;
-      text += '\n';
-    }
   }
   return text;
 }

@@ -13,6 +13,7 @@ struct CheckedBackend {
   conformance::Explanation explanation;
   bool is_peer = false;
   conformance::Gaps gaps = {};
+  bool knows_by_remedy = false;
 
   Index new_failures(bool strict) const {
     return results.total().failures(strict) - explanation.known_failures();
@@ -27,11 +28,6 @@ std::string check_text(const Arguments& arguments, const CheckedBackend& backend
 /// docs/results.md describes these two.
 std::string check_json(const Arguments& arguments, std::span<const CheckedBackend> backends);
 std::string check_junit(const Arguments& arguments, std::span<const CheckedBackend> backends);
-/// A case file for --known.
-std::string known_failures_file(std::span<const CheckedBackend> backends);
-
-/// Whether such a file is from a release that wrote one case for all the faults that a remedy cures.
-bool is_known_by_remedy(const std::string& file);
 
 /// With each byte that is not UTF-8 replaced.
 std::string valid_text(const std::string& text);

@@ -40,11 +40,15 @@ std::vector<CaseLine> read_case_file(const std::filesystem::path& path) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   const std::string text = read_text(path);
   std::vector<CaseLine> cases;
+  std::string above;
   std::string_view rest = text;
   for (int number = 1; !rest.empty(); ++number) {
     std::string_view line = take_line(rest);
     if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-    if (Scanner(line).at_end()) continue;
+    if (Scanner(line).at_end()) {
+      above += line;
+      continue;
+    }
     std::string origin = fmt::format("{}:{}", path.string(), number);
     try {
       cases.push_back(parse_case(line));
@@ -52,6 +56,8 @@ std::vector<CaseLine> read_case_file(const std::filesystem::path& path) {
       refuse("{}: {}", origin, error.what());
     }
     cases.back().origin = std::move(origin);
+    cases.back().above = std::exchange(above, {});
+    cases.back().comment = line.substr(std::min(line.find('#'), line.size()));
   }
   return cases;
 }

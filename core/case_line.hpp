@@ -13,8 +13,10 @@ inline constexpr std::size_t max_case_file_bytes = std::size_t{64} << 20;
 
 struct CaseLine {
   Case steps;
-  std::string text;    ///< As written, less comments, capitals and spare blanks.
-  std::string origin;  ///< "file:line", where it came from a file.
+  std::string text;          ///< As written, less comments, capitals and spare blanks.
+  std::string origin;        ///< "file:line", where it came from a file.
+  std::string above = {};    ///< There, the comments since the case before it.
+  std::string comment = {};  ///< There, the one on its own line.
 };
 
 /// Throws InputError unless the line is well formed and each of its calls is valid.

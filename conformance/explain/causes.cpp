@@ -68,7 +68,8 @@ class Explainer {
   Explainer(const Profile& backend, const CaseSource& source, const ExplainOptions& options)
       : backend_(backend), source_(source), options_(options), worker_(backend, options.worker) {}
 
-  void add_known(const CaseLine& line) {
+  void add_known(const KnownFailures::Entry& entry, double failing_share) {
+    const CaseLine& line = entry.line;
     if (!backend_.objection_to(line.steps).empty()) return;
     worker_.stop();
     const Outcome outcome = worker_.judge(line.text);
@@ -76,6 +77,13 @@ class Explainer {
       result_.now_passing.push_back(line);
     }
     if (!is_failure(outcome.verdict, options_.strict)) return;
+    // Faults of arithmetic have no layout to tell them apart, but they have a size, and a reach.
+    const bool is_resized = entry.relative_error > 0 &&
+                            !(std::abs(std::log(outcome.relative_error / entry.relative_error)) < 0.25);
+    if (is_resized || (entry.failing_share > 0 && failing_share > 1.5 * entry.failing_share + 0.05)) {
+      result_.changed.push_back(line);
+      return;
+    }
     Cause cause =
         investigate({-1, {line.text, line.steps.back().op, line.steps.back().dtype, "known"}, outcome});
     cause.known = true;
@@ -109,7 +117,7 @@ class Explainer {
       if (cause.signature() != like.signature()) return false;
       if (!options_.thorough) return true;
       return ranks_in(cause.line) == ranks_in(like.line) &&
-             ((cause.known && options_.known_by_remedy) || is_no_worse(like, cause));
+             ((cause.known && options_.known.by_remedy) || is_no_worse(like, cause));
     });
     return found == result_.causes.end() ? nullptr : &*found;
   }
@@ -263,14 +271,15 @@ class Explainer {
 };
 
 struct Task {
-  std::vector<const CaseLine*> known;
+  std::vector<const KnownFailures::Entry*> known;
   std::vector<Finding> findings;
+  double failing_share = 0;
   Explanation result;
 };
 
 void carry_out(Task& task, Explainer& explainer) {
   try {
-    for (const CaseLine* line : task.known) explainer.add_known(*line);
+    for (const KnownFailures::Entry* entry : task.known) explainer.add_known(*entry, task.failing_share);
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): add() notices it too.
   }
   // Gross errors first: they make the better examples.
@@ -312,8 +321,8 @@ Index Explanation::known_failures() const {
 Explanation explain(const Profile& backend, const CaseSource& source, const Results& results,
                     const ExplainOptions& options) {
   std::map<OpAndType, Task> by_op;
-  for (const CaseLine& line : options.known) {
-    by_op[{line.steps.back().op, line.steps.back().dtype}].known.push_back(&line);
+  for (const KnownFailures::Entry& entry : options.known.entries) {
+    by_op[{entry.line.steps.back().op, entry.line.steps.back().dtype}].known.push_back(&entry);
   }
   for (Finding& finding : results.findings()) {
     if (is_failure(finding.outcome.verdict, options.strict)) {
@@ -321,7 +330,10 @@ Explanation explain(const Profile& backend, const CaseSource& source, const Resu
     }
   }
   std::vector<Task*> tasks;
-  for (auto& [key, task] : by_op) tasks.push_back(&task);
+  for (auto& [key, task] : by_op) {
+    tasks.push_back(&task);
+    if (!task.findings.empty()) task.failing_share = results.by_op().at(key).failing_share(options.strict);
+  }
 
   std::atomic<std::size_t> next = 0;
   std::vector<std::future<void>> threads;
@@ -339,6 +351,7 @@ Explanation explain(const Profile& backend, const CaseSource& source, const Resu
   for (Task* task : tasks) {
     std::ranges::move(task->result.causes, std::back_inserter(all.causes));
     std::ranges::move(task->result.now_passing, std::back_inserter(all.now_passing));
+    std::ranges::move(task->result.changed, std::back_inserter(all.changed));
   }
   return all;
 }

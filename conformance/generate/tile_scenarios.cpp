@@ -1,7 +1,5 @@
 // The shapes that real kernels are written for: several whole tiles on every side. A fast path that
 // needs them is entered by no other scenario.
-#include <bit>
-
 #include "stridecheck/conformance/generate/layouts.hpp"
 #include "stridecheck/conformance/generate/scenario.hpp"
 
@@ -89,28 +87,39 @@ void add_matrix_tiles(Scenarios& scenarios) {
   }
 }
 
-/// Each set of up to three symbols is large while the others are small, in whole tiles and with a
-/// remainder. Attention's queries, keys and heads are three.
+/// Every other symbol is `rest`. With `ragged`, the chosen ones get a remainder.
+void add_symbols(Scenarios& scenarios, const std::map<std::string, Index>& chosen, Index rest,
+                 bool ragged = false, Data data = Data::normal) {
+  scenarios.add(FaultClass::combination, [=](Studio& s) {
+    Wishes wishes{.symbols = chosen};
+    for (auto& [symbol, extent] : wishes.symbols) extent += ragged ? s.random.between(1, 31) : 0;
+    for (const std::string& symbol : s.op.custom->symbols()) wishes.symbols.try_emplace(symbol, rest);
+    Step step = s.draft({}, wishes);
+    step.data = data;
+    return Case{step};
+  });
+}
+
+/// Nothing says which symbol of a custom op is a length and which a width, so each takes each part.
 void add_large_symbols(Scenarios& scenarios) {
-  const std::vector<std::string> symbols = scenarios.op.custom->symbols();
-  constexpr std::size_t most_symbols = 8;
-  const std::array<Dims, 3> extents{Dims{1024, 4160}, Dims{256, 128}, Dims{128, 128, 64}};
-  for (unsigned set = 1; set < 1U << std::min(symbols.size(), most_symbols); ++set) {
-    const int count = std::popcount(set);
-    for (int ragged = 0; ragged < 2 && count <= 3; ++ragged) {
-      scenarios.add(FaultClass::combination, [=](Studio& s) {
-        Dims chosen = extents[count - 1];
-        s.random.shuffle(chosen);
-        Wishes wishes;
-        int taken = 0;
-        for (std::size_t i = 0; i < symbols.size(); ++i) {
-          const bool large = i < most_symbols && (set >> i & 1U) != 0;
-          wishes.symbols[symbols[i]] = large ? chosen[taken++] + ragged * s.random.between(1, 31) : 2;
-        }
-        Step step = s.draft({}, wishes);
-        step.data = Data::normal;
-        return Case{step};
-      });
+  const std::vector<std::string> all = scenarios.op.custom->symbols();
+  for (const std::string& length : all) {
+    add_symbols(scenarios, {{length, 1024}}, 2);
+    add_symbols(scenarios, {{length, 4096}}, 2, true);
+    add_symbols(scenarios, {{length, 65'536}}, 2, true);
+    for (const std::string& width : all) {
+      if (width == length) continue;
+      // As in decoding, where all else is 1; then the other usual widths, one with data far from zero.
+      add_symbols(scenarios, {{length, 1024}, {width, 64}}, 1);
+      add_symbols(scenarios, {{length, 512}, {width, 128}}, 2);
+      add_symbols(scenarios, {{length, 256}, {width, 96}}, 2, false, Data::ramp);
+      if (length < width) add_symbols(scenarios, {{length, 128}, {width, 128}}, 2, true);
+      // Two lengths and a width, as in prefill.
+      for (const std::string& other : all) {
+        if (other <= length || other == width) continue;
+        add_symbols(scenarios, {{length, 128}, {other, 128}, {width, 64}}, 1);
+        if (other < width) add_symbols(scenarios, {{length, 128}, {other, 128}, {width, 128}}, 2);
+      }
     }
   }
 }

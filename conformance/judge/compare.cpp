@@ -293,6 +293,7 @@ Outcome compare(const Call& call, Result result, reference::Rules rules, int thr
       describe(call, output, result, last.wrong, false) + excuse(call, result, rules, threads, first_miss);
   if (is_within_worst_case(call, result, rules, threads)) outcome.detail += useless_ending;
   outcome.gross = last.gross;
+  outcome.relative_error = last.wrong.largest.second;
   outcome.missed = kind_missed(first_miss, call.output(output).dtype);
   outcome.map = map_of(call, output, last);
   return outcome;

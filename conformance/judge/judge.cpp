@@ -99,6 +99,7 @@ void absorb(Outcome& worst, const Outcome& other) {
   worst.map = other.map;
   worst.gross = other.gross;
   worst.missed = other.missed;
+  worst.relative_error = other.relative_error;
 }
 
 reference::Rules rules_for(const Backend& backend) {

@@ -37,6 +37,7 @@ struct Outcome {
   std::string map = {};
   bool gross = false;                ///< Some wrong element is far outside its bound.
   Missed missed = Missed::ordinary;  ///< Of the first wrong element.
+  double relative_error = 0;         ///< Of the element that is most ULP off, if that is finite.
   std::string output = {};           ///< The end of what a failing kernel printed.
 };
 

@@ -47,6 +47,7 @@ struct Reply {
   bool informative = true;
   bool gross = false;
   Missed missed = Missed::ordinary;
+  double relative_error = 0;
   double bound_used = 0;
   double seconds = 0;
   std::size_t text_bytes = 0;

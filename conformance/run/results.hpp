@@ -20,6 +20,9 @@ struct Tally {
   Index failures(bool strict) const;
   /// The cases that say something about the backend, good or bad.
   Index evidence() const;
+  double failing_share(bool strict) const {
+    return static_cast<double>(failures(strict)) / static_cast<double>(std::max<Index>(evidence(), 1));
+  }
   void add(const Outcome& outcome, bool is_empty = false);
 };
 

@@ -113,6 +113,7 @@ void answer_requests(const Backend& backend, const JudgeOptions& options, const 
           .informative = outcome.informative,
           .gross = outcome.gross,
           .missed = outcome.missed,
+          .relative_error = outcome.relative_error,
           .bound_used = outcome.bound_used,
           .seconds = seconds},
          {outcome.detail, outcome.map});

@@ -137,7 +137,7 @@ Answer Worker::receive_answer(Process& process, const std::string& line) const {
     return {last_words(reply, line, profile_.on_device || options_.times)};
   }
   return {{reply.verdict, std::move(message.fields.at(0)), reply.bound_used, reply.informative,
-           std::move(message.fields.at(1)), reply.gross, reply.missed},
+           std::move(message.fields.at(1)), reply.gross, reply.missed, reply.relative_error},
           reply.seconds};
 }
 

@@ -18,6 +18,8 @@ UNIT_ROUNDOFF = {"f16": 2.0**-11, "bf16": 2.0**-8, "f32": 2.0**-24, "f64": 2.0**
 UNDERFLOW = {"f16": 2.0**-22, "bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-1022}
 TRIALS = 6
 """All of them understate an element's sensitivity thirty times with a chance of about 1e-9."""
+TIE_TRIALS = 24
+"""The middle one of three that are tied keeps its place in a third of the trials."""
 NUDGE = 32
 """In roundings. As large as an honest kernel's errors, to meet the steps and ties that they would."""
 
@@ -33,11 +35,13 @@ def _with_floats(inputs: dict[str, Array], change: Callable[..., Any]) -> dict[s
     return {name: np.asarray(change(x)) if x.dtype.kind == "f" else x for name, x in inputs.items()}
 
 
-def _movement(reference: Reference, inputs: dict[str, Array], values: Array, size: float) -> Array:
+def _movement(
+    reference: Reference, inputs: dict[str, Array], values: Array, size: float, trials: int = TRIALS
+) -> Array:
     # This generator's stream is frozen, so a case keeps its bound.
     random = np.random.RandomState(1)
     most = np.zeros_like(values)
-    for _ in range(TRIALS):
+    for _ in range(trials):
         moved = reference(_with_floats(inputs, lambda x: x * (1 + size * random.standard_normal(x.shape))))
         same = (moved == values) | (np.isnan(moved) & np.isnan(values))
         most = np.maximum(most, np.where(same, 0, np.abs(moved - values)))
@@ -56,18 +60,28 @@ def _movement_among_zeros(reference: Reference, inputs: dict[str, Array]) -> Any
     def in_order(x: Array) -> Array:
         return np.arange(x.size).reshape(x.shape) / max(x.size, 1)
 
-    places = [in_order, lambda x: 1 - in_order(x), *[lambda x: random.random_sample(x.shape)] * TRIALS]
+    places = [in_order, lambda x: 1 - in_order(x), *[lambda x: random.random_sample(x.shape)] * TIE_TRIALS]
     return np.ptp([lifted(place) for place in places], axis=0)
 
 
 def _ties(reference: Reference, inputs: dict[str, Array], values: Array, size: float) -> Array:
     """The error that a whole number may have: none, unless inputs that are this close give another.
 
-    Each move is also made backwards, so no tie of two is missed. One that jumps is between indices, where
-    any of those that are tied will do.
+    Each move is also made backwards, so no tie of two is missed. Results that jump are indices, where any
+    of those that are tied will do.
     """
-    movement = np.maximum(*(_movement(reference, inputs, values, sign * size) for sign in (1, -1)))
-    movement = np.maximum(movement, _movement_among_zeros(reference, inputs))
+
+    def both_ways(trials: int) -> Array:
+        forwards, backwards = (_movement(reference, inputs, values, sign * size, trials) for sign in (1, -1))
+        return np.asarray(
+            np.maximum(np.maximum(forwards, backwards), _movement_among_zeros(reference, inputs))
+        )
+
+    movement = both_ways(TRIALS)
+    if movement.any() and (values.size <= 4096 or (movement > 1).any()):
+        movement = both_ways(TIE_TRIALS)
+    if (movement > 1).any():
+        movement = np.where(movement >= 1, np.inf, movement)
     # A reference that does not round leaves the direction open.
     fraction = np.where(values == np.rint(values), 0, 1 - 1e-9)
     return np.where(movement <= 1, movement + fraction, np.inf)

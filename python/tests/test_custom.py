@@ -74,6 +74,19 @@ def test_an_integer_output_is_exact_but_for_a_tie(dtype, shape, reference, right
         assert report.ok == ok, report
 
 
+def test_a_sort_may_break_its_ties_in_any_way():
+    op = sc.Op("order", lambda x: x.argsort(-1, kind="stable"), {"x": "[t, d]"}, {"out": "i64[t, d]"})
+    lines = [
+        "order bf16 x=[8,4]:[4,0] data=ramp",
+        "order bf16 x=[16,999]",
+        "order bf16 x=[9,3] data=constant",
+    ]
+    report = sc.check(
+        op, lambda x: (-x.astype("f4")).argsort(-1, kind="stable")[:, ::-1], dtypes="bf16", cases=lines
+    )
+    assert report.ok, report
+
+
 def test_a_later_symbol_gets_more_than_one_block():
     op = sc.Op("scores", lambda q, k: (q @ k.T).sum(-1), {"q": "[t, d]", "k": "[s, d]"}, {"out": "[t]"})
     report = sc.check(op, lambda q, k: (q @ k[:64].T).sum(-1), accepts="t <= 8, d <= 8, s <= 300", count=100)

@@ -101,3 +101,26 @@ def test_a_known_failure_excuses_its_own_fault_on_any_seed_and_no_other(tmp_path
     assert not check(old, write_known=known)
     assert check(old, known=known, seed=7)
     assert not check(old, new, known=known)
+
+
+def test_a_known_error_of_arithmetic_does_not_excuse_another(tmp_path):
+    def check(scale, **options):
+        return sc.check("neg", lambda x: np.asarray(-x * np.float32(scale)), count=9, **options)
+
+    known = tmp_path / "known.cases"
+    assert not check(1.001, write_known=known)
+    assert check(1.001, known=known, seed=7)
+    report = check(1.01, known=known)
+    assert (report.ok, "FAILS DIFFERENTLY" in report.text) == (False, True)
+
+
+def test_a_known_failure_does_not_excuse_a_fault_that_reaches_further(tmp_path):
+    def check(fails, **options):
+        return sc.check(
+            "neg", lambda x: np.asarray(-x + fails(x), "f4"), accepts="rank == 1, size <= 64", **options
+        )
+
+    known = tmp_path / "known.cases"
+    assert not check(lambda x: x.size == 1, write_known=known)
+    assert check(lambda x: x.size == 1, known=known, seed=7)
+    assert not check(lambda x: True, known=known)
