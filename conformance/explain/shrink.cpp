@@ -59,6 +59,8 @@ class Shrinker {
     }
     // A ramp is the easiest to follow by eye. But calls in a row need different data.
     if (steps_.size() == 1 && steps_[0].data == Data::normal) {
+      // It may be the very case that this began with.
+      tried_.clear();
       attempt_edit([](Step& step) {
         step.data = Data::ramp;
         step.seed = 0;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "stridecheck/conformance/generate/generator.hpp"
+#include "stridecheck/core/work.hpp"
 
 namespace stridecheck::conformance {
 
@@ -28,6 +29,11 @@ inline Index sample_size(const Generator& generator) {
   if (is_full_run()) return test_count().value_or(generator.round_size());
   return test_count().value_or(shares_engine(generator.op()) ? 2 * std::ssize(fault_class_names)
                                                              : generator.brief_size() / 2);
+}
+
+/// Whether a sampled case is small enough for the emulator, whose tiny variant takes the same paths on them.
+inline bool suits_emulator(const Case& steps) {
+  return is_full_run() || element_operations(*BoundCall(steps.back())) <= 100'000;
 }
 
 }  // namespace stridecheck::conformance

@@ -11,6 +11,16 @@ void expect_pass(const Backend& backend, int threads, const std::string& line, c
   if (outcome.verdict != Verdict::pass) ADD_FAILURE() << describe({backend.name(), threads}, line, outcome);
 }
 
+std::vector<Case> regressions_of(const Op& op) {
+  std::vector<Case> cases;
+  for (const std::filesystem::path& file : case_files_in(module_directory() / "regressions")) {
+    for (CaseLine& line : read_case_file(file)) {
+      if (line.steps.back().op == &op) cases.push_back(std::move(line.steps));
+    }
+  }
+  return cases;
+}
+
 class Kernels : public testing::TestWithParam<const Op*> {};
 
 /// `cpu` gets the default run, or for arithmetic a part of it. A sample also goes to each instruction
@@ -23,11 +33,7 @@ TEST_P(Kernels, Cpu) {
     const std::vector<Outcome> outcomes = judge_in_process(some, steps, threads);
     for (std::size_t i = 0; i < some.size(); ++i) expect_pass(some[i], threads, to_line(steps), outcomes[i]);
   };
-  for (const std::filesystem::path& file : case_files_in(module_directory() / "regressions")) {
-    for (const CaseLine& line : read_case_file(file)) {
-      if (line.steps.back().op == GetParam()) put(backends, line.steps);
-    }
-  }
+  for (const Case& steps : regressions_of(*GetParam())) put(backends, steps);
   for (const DType dtype : all_dtypes) {
     if (!GetParam()->takes(dtype)) continue;
     const Generator generator(*GetParam(), dtype, test_seed());
@@ -43,12 +49,20 @@ TEST_P(Kernels, Cpu) {
 void check_device(const std::string& name, const Op& op) {
   std::uint64_t seed = test_seed();
   for (const Backend& backend : {Backend(name), Backend(name + ":tiny")}) {
-    const Index count = sample_size(Generator(op, DType::f32, seed));
-    const Results results = check(backend, CaseSource::generated({{&op}}, seed++, count));
-    for (const Finding& finding : results.findings())
-      expect_pass(backend, 1, finding.job.line, finding.outcome);
-    EXPECT_GT(results.total().count(Verdict::pass), 0);
-    EXPECT_EQ(results.total().count(Verdict::unsupported), 0);
+    Worker worker(backend, {});
+    const auto put = [&](const Case& steps) {
+      expect_pass(backend, 1, to_line(steps), worker.judge(to_line(steps)));
+    };
+    std::ranges::for_each(regressions_of(op), put);
+    for (const DType dtype : all_dtypes) {
+      if (!op.takes(dtype)) continue;
+      const Generator generator(op, dtype, seed);
+      for (Index i = 0; i < sample_size(generator) && !testing::Test::HasFailure(); ++i) {
+        const Case steps = generator.at(i).steps;
+        if (!backend.declares(SC_EMULATED) || suits_emulator(steps)) put(steps);
+      }
+    }
+    ++seed;
   }
 }
 

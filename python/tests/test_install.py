@@ -23,7 +23,9 @@ def run(*command, cwd, env=CLEAN):
     return result.stdout
 
 
-def test_the_examples_build_against_a_moved_cmake_install(tmp_path):
+@pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_the_examples_build_against_a_moved_cmake_install(tmp_path, whole):
+    """Unless whole, without nvcc and the timing beside PyTorch."""
     run("cmake", "--install", BUILD, "--prefix", "first place", cwd=tmp_path)
     prefix = (tmp_path / "first place").rename(tmp_path / "second place")
     shutil.copytree(SOURCE / "examples", tmp_path / "examples")
@@ -37,6 +39,7 @@ def test_the_examples_build_against_a_moved_cmake_install(tmp_path):
         "build",
         f"-DCMAKE_PREFIX_PATH={prefix}",
         f"-DPython_EXECUTABLE={sys.executable}",
+        *([] if whole else ["-DCMAKE_CUDA_COMPILER=NOTFOUND", "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON"]),
         cwd=tmp_path,
     )
     run("cmake", "--build", "build", cwd=tmp_path)

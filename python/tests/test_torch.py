@@ -36,16 +36,14 @@ def test_call_does_not_go_behind_autograd():
 
 
 def test_compiled_code_is_checked_however_many_graphs_it_takes():
-    graphs = []
-
     def backend(graph, inputs):
-        graphs.append(graph)
-        factor = 1 if len(graphs) < 11 else 2
-        return lambda *arguments: [y * factor for y in graph(*arguments)]
+        return lambda *arguments: [-y for y in graph(*arguments)]
 
-    compiled = torch.compile(lambda x: -x, backend=backend, dynamic=False)
+    # Only its compiled form negates.
+    compiled = torch.compile(lambda x: x * 1, backend=backend, dynamic=False)
     lines = [f"neg f32 x=[{n}]" for n in range(2, 13)]
-    assert sc.check("neg", lambda x: compiled(x), framework="torch", cases=lines, jobs=1).counts["wrong"] == 1
+    report = sc.check("neg", lambda x: compiled(x), framework="torch", cases=lines, jobs=1)
+    assert report.passed == len(lines), report
 
 
 SCRIPT = """

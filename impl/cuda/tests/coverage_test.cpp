@@ -23,11 +23,13 @@ class Survey {
       throw Stop();
     };
     for (const Op& op : op_table) {
-      const Index count = sample_size(conformance::Generator(op, DType::f32, seed));
       for (const DType dtype : all_dtypes) {
         if (!op.takes(dtype)) continue;
         const conformance::Generator generator(op, dtype, seed);
-        for (Index i = 0; i < count; ++i) plan(generator.at(i).steps, context);
+        for (Index i = 0; i < sample_size(generator); ++i) {
+          const Case steps = generator.at(i).steps;
+          if (conformance::suits_emulator(steps)) plan(steps, context);
+        }
       }
     }
   }
