@@ -1,8 +1,12 @@
 #include "stridecheck/conformance/judge/case_memory.hpp"
 
+#include <thread>
+
 #include "stridecheck/conformance/generate/data.hpp"
 #include "stridecheck/conformance/judge/address_space.hpp"
 #include "stridecheck/conformance/judge/elements.hpp"
+#include "stridecheck/core/cores.hpp"
+#include "stridecheck/core/overlap.hpp"
 
 namespace stridecheck::conformance {
 namespace {
@@ -25,6 +29,13 @@ void paint(std::byte* base, ByteRange range, Bits (*pattern)(Index)) {
   for (Index word = range.first / 8; word < divide_up(range.last, 8); ++word) {
     store_bits(base + 8 * word, DType::i64, pattern(word));
   }
+}
+
+/// Where elements overlap, the last to be written decides, so there must be one order.
+int threads_to_fill(const View& view) {
+  const Dims stored = stored_shape(view.shape, view.strides);
+  if (volume(stored) < 4'000'000) return 1;
+  return self_overlap(stored, view.strides) == Overlap::no ? std::min(usable_cores(), 8) : 1;
 }
 
 }  // namespace
@@ -57,9 +68,15 @@ void CaseMemory::fill(std::size_t step_number, const Step& source) {
       });
     } else {
       const OperandData data(source, i);
-      for_each_stored(view, [&](std::byte* address, Index position) {
+      const auto store = [&](std::byte* address, Index position) {
         store_bits(address, view.dtype, data.at(position));
-      });
+      };
+      const int threads = threads_to_fill(view);
+      std::vector<std::jthread> helpers;
+      for (int part = 1; part < threads; ++part) {
+        helpers.emplace_back([&, part] { for_each_stored(view, store, {part, threads}); });
+      }
+      for_each_stored(view, store, {0, threads});
     }
   }
   reset();

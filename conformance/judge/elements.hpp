@@ -5,9 +5,9 @@
 namespace stridecheck::conformance {
 
 /// Calls visit(address, row-major position) for each element that a view stores, in memory order.
-/// Along an axis of stride 0 that is the first only.
+/// Along an axis of stride 0 that is the first only. Parts divide the rows.
 template <class Visit>
-void for_each_stored(const View& view, Visit visit) {
+void for_each_stored(const View& view, Visit visit, reference::Part part = {}) {
   if (view.count() == 0) return;
   const Dims stored = stored_shape(view.shape, view.strides);
   const Dims dense = row_major_strides(view.shape);
@@ -22,13 +22,13 @@ void for_each_stored(const View& view, Visit visit) {
     weights.push_back(dense[axis]);
   }
   if (shape.empty()) {
-    visit(view.bytes(), Index{0});
+    if (part.number == 0) visit(view.bytes(), Index{0});
     return;
   }
   const Index length = std::exchange(shape.back(), 1);
   const Index stride = strides.back();
   const Index weight = weights.back();
-  reference::for_each_index(shape, {}, [&](Index, const Dims& index) {
+  reference::for_each_index(shape, part, [&](Index, const Dims& index) {
     std::byte* const start = view.bytes() + reference::offset_of(strides, index);
     const Index position = reference::offset_of(weights, index);
     for (Index i = 0; i < length; ++i) visit(start + i * stride, position + i * weight);

@@ -25,7 +25,7 @@ def run(*command, cwd, env=CLEAN):
 
 @pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_the_examples_build_against_a_moved_cmake_install(tmp_path, whole):
-    """Unless whole, without nvcc and the timing beside PyTorch."""
+    """Unless whole, without nvcc, the timing beside PyTorch, and a full check on the emulator."""
     run("cmake", "--install", BUILD, "--prefix", "first place", cwd=tmp_path)
     prefix = (tmp_path / "first place").rename(tmp_path / "second place")
     shutil.copytree(SOURCE / "examples", tmp_path / "examples")
@@ -43,9 +43,13 @@ def test_the_examples_build_against_a_moved_cmake_install(tmp_path, whole):
         cwd=tmp_path,
     )
     run("cmake", "--build", "build", cwd=tmp_path)
-    output = run("ctest", "--test-dir", "build", "--output-on-failure", cwd=tmp_path)
+    left_out = [] if whole else ["--exclude-regex", "row_sum"]
+    output = run("ctest", "--test-dir", "build", "--output-on-failure", *left_out, cwd=tmp_path)
     passed = {line.split()[3] for line in output.splitlines() if " Passed " in line}
-    assert passed >= {"relu", "softmax", "row_sum_emulated", "transformer", "diffusion", "diffusion_emulated"}
+    assert passed >= {"relu", "softmax", "transformer", "diffusion", "diffusion_emulated"}
+    assert ("row_sum_emulated" in passed) == whole
+    emulated = ["--backend", "build/librow_sum_emulated.so", "sum f32 x=[3,999] axes=1"]
+    assert "PASS" in run(prefix / "bin/stridecheck", "replay", *emulated, cwd=tmp_path)
     if not Path("/dev/nvidiactl").exists():
         assert "row_sum" not in passed
     with_python = {**CLEAN, "STRIDECHECK_PYTHON": sys.executable}
