@@ -80,14 +80,15 @@ Process& launch(std::optional<Process>& process, const BackendSpec& spec, const 
 /// Returns the fields of its profile.
 std::vector<std::string> start(std::optional<Process>& process, const BackendSpec& spec,
                                const WorkerOptions& options) {
-  launch(process, spec, options).start_clock();
-  Message hello = receive(*process, static_cast<int>(loading_time.count()));
+  Process& started = launch(process, spec, options);
+  started.start_clock();
+  Message hello = receive(started, static_cast<int>(loading_time.count()));
   if (!hello.death && hello.reply.kind == Reply::Kind::profile) {
-    pass_on(process->take_output());
+    pass_on(started.take_output());
     return std::move(hello.fields);
   }
-  process->stop(true);
-  std::string output = tail_of(process->take_output());
+  started.stop(true);
+  std::string output = tail_of(started.take_output());
   process.reset();
   if (output.ends_with('\n')) output.pop_back();
   if (!output.empty()) output.insert(0, "\n");
