@@ -89,6 +89,11 @@ conformance::CheckOptions options_of(const Arguments& arguments) {
   return options;
 }
 
+conformance::Scope scope_of(const Arguments& arguments, const conformance::CheckOptions& options) {
+  if (options.shards > 1) return conformance::Scope::shard;
+  return arguments.case_files.empty() ? conformance::Scope::generated : conformance::Scope::listed;
+}
+
 CheckedBackend check_backend(const Arguments& arguments, const conformance::Profile& profile,
                              const conformance::CaseSource& source, const conformance::KnownFailures& known,
                              conformance::CheckOptions options) {
@@ -103,10 +108,7 @@ CheckedBackend check_backend(const Arguments& arguments, const conformance::Prof
   if (!checked.is_peer) {
     how = {options.worker, options.jobs, arguments.strict, known, options.keeps_every_finding};
     checked.knows_by_remedy = known.by_remedy;
-    using conformance::Scope;
-    const Scope generated = options.shards > 1 ? Scope::shard : Scope::generated;
-    const Scope scope = arguments.case_files.empty() || options.shards > 1 ? generated : Scope::listed;
-    checked.gaps = find_gaps(profile, arguments.selection(), checked.results, scope);
+    checked.gaps = find_gaps(profile, arguments.selection(), checked.results, scope_of(arguments, options));
   }
   checked.explanation = explain(profile, source, checked.results, how);
   return checked;

@@ -183,8 +183,9 @@ class Contest {
     for (Timing& timing : result.backends) {
       if (timing.samples.empty() || timing.on_host != result.limit.on_host) continue;
       const double share = paired_ratio(result.limit, timing);
-      if (share < most_share || (timing.on_host && timing.seconds * most_share > steady_limit_seconds()))
+      if (share < most_share || (timing.on_host && timing.seconds * most_share > steady_limit_seconds())) {
         continue;
+      }
       timing.outcome = {
           Verdict::wrong,
           fmt::format("its timed calls ran at {:.0f}% of the limit, so they cannot have done the work",

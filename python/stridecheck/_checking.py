@@ -176,7 +176,7 @@ def _check_in_best_workers(
     if fork is not None or _forking.has_started_gpu():
         return _check(kernels, options, cases, bool(fork))
     report = _check(kernels, options, cases, fork=True)
-    if report.counts["timeout"] and _forking.has_other_threads():
+    if {failure.verdict for failure in report.failures} == {"timeout"} and _forking.has_other_threads():
         # It may have been waiting for a pool. If it cannot be pickled, the timeouts stand.
         with contextlib.suppress(ValueError):
             return _check(kernels, options, cases, fork=False)
