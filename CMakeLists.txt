@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(stridecheck VERSION 0.1.0 LANGUAGES C CXX)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+project(stridecheck VERSION ${version} LANGUAGES C CXX)
 
 option(STRIDECHECK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(STRIDECHECK_PEERS "Build the peer backends, for this machine's CPU only" ON)

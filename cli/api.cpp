@@ -39,6 +39,8 @@ int sc_serve(int count, const char* const* words) { return cli::serve({words, wo
 
 void sc_extend_deadline() { conformance::extend_deadline(); }
 
+void sc_note_tuning() { conformance::note_tuning(); }
+
 void sc_set_python_loader(ScPythonLoader loader) {
   conformance::python_loader() = [loader](const conformance::BackendSpec& spec) -> const ScBackend& {
     std::vector<const char*> words{spec.name.c_str()};
@@ -92,7 +94,7 @@ ScStatus sc_replay(const char* backend, const char* line, const char* dump, int6
   return status_of(why, [&] {
     conformance::BackendSpec spec(backend);
     spec.allowed_ulp = allowed_ulp;
-    const Backend loaded = conformance::load_backend(spec);
+    const Backend loaded = conformance::load_ready_backend(spec);
     const CaseLine parsed = parse_case(line);
     conformance::require_feasible(parsed);
     const int threads = usable_cores();

@@ -16,6 +16,7 @@ extern "C" {
 int sc_main(int count, const char* const* words);
 int sc_serve(int count, const char* const* words);
 void sc_extend_deadline(void);
+void sc_note_tuning(void);
 
 /* `words` are a backend's name and its options. */
 typedef const ScBackend* (*ScPythonLoader)(int count, const char* const* words, ScMessage* why);

@@ -12,6 +12,7 @@
 namespace stridecheck::cli {
 namespace {
 
+using Clock = std::chrono::steady_clock;
 using perf::Timing;
 using perf::Workload;
 
@@ -83,9 +84,12 @@ std::map<std::string, std::string> context_of(const Arguments& arguments, const 
 
 class Benchmark {
  public:
-  Benchmark(const Arguments& arguments, const Contestants& contestants, std::size_t cases)
+  Benchmark(const Arguments& arguments, const Contestants& contestants, const OutputFile& file,
+            std::size_t cases)
       : arguments_(arguments),
         contestants_(contestants),
+        file_(file),
+        json_(context_of(arguments, contestants)),
         tallies_(contestants.backends().size()),
         total_(cases) {}
 
@@ -95,7 +99,7 @@ class Benchmark {
     for (const CaseLine& line : workload.cases) {
       if (conformance::interrupting_signal != 0) break;
       const perf::Measurement measurement = perf::measure(line.steps, contestants_.backends(), start(line));
-      keep(workload.name, line, arguments_.threads, measurement);
+      keep(workload.name, line, measurement);
       ratios.add(measurement.backends.front().ratio_to_best_peer, line.text);
       shares.add(measurement.backends.front().share_of_limit, line.text);
     }
@@ -116,12 +120,12 @@ class Benchmark {
           perf::measure_scaling(line.steps, contestants_.backends().front(), counts, start(line));
       for (std::size_t i = 0; i < counts.size(); ++i) {
         fmt::print("  with --threads {}:\n", counts[i]);
-        keep(fmt::format("{}: {}", workload.name, counts[i]), line, counts[i], measurements[i]);
+        keep(fmt::format("{}: {}", workload.name, counts[i]), line, measurements[i], counts[i]);
       }
     }
   }
 
-  std::string json() const { return json_.finish(context_of(arguments_, contestants_)); }
+  std::string json() const { return json_.text(); }
 
   Exit exit_status() const {
     Verdicts verdicts(false);
@@ -139,9 +143,16 @@ class Benchmark {
     return options;
   }
 
-  void keep(const std::string& label, const CaseLine& line, int threads,
-            const perf::Measurement& measurement) {
-    json_.add(label, line.text, measurement);
+  void keep(const std::string& label, const CaseLine& line, const perf::Measurement& measurement,
+            std::optional<int> swept_threads = {}) {
+    json_.add(label, line.text, measurement, swept_threads);
+    if (Clock::now() >= next_save_) {
+      const Clock::time_point began = Clock::now();
+      file_.write_partial(json_.text());
+      // So that saving takes a small share of the run, however long the file gets.
+      next_save_ = Clock::now() + 50 * (Clock::now() - began);
+    }
+    const int threads = swept_threads.value_or(arguments_.threads);
     for (std::size_t i = 0; i < measurement.backends.size(); ++i) {
       print_timing(contestants_.profile(i), threads, line.text, measurement, measurement.backends[i]);
       tallies_[i].add(measurement.backends[i].outcome);
@@ -150,7 +161,9 @@ class Benchmark {
 
   const Arguments& arguments_;
   const Contestants& contestants_;
+  const OutputFile& file_;
   perf::BenchmarkJson json_;
+  Clock::time_point next_save_;
   std::vector<conformance::Tally> tallies_;
   std::size_t total_;
   std::size_t done_ = 0;
@@ -168,14 +181,14 @@ Exit bench(const Arguments& arguments) {
   if (all || arguments.sweeps) {
     std::ranges::move(perf::size_sweeps(), std::back_inserter(workloads));
     std::ranges::move(perf::layout_grid(), std::back_inserter(workloads));
-    if (arguments.threads > 1) scaling = perf::thread_sweep();
+    if (arguments.threads > 1 && !contestants.profile(0).on_device) scaling = perf::thread_sweep();
   }
   std::size_t cases = select_cases(scaling, arguments);
   for (Workload& workload : workloads) cases += select_cases(workload, arguments);
   const OutputFile file(arguments.json, arguments.case_files);
 
   conformance::catch_interruptions();
-  Benchmark benchmark(arguments, contestants, cases);
+  Benchmark benchmark(arguments, contestants, file, cases);
   for (const Workload& workload : workloads) benchmark.run(workload);
   benchmark.run_scaling(scaling);
   file.write(benchmark.json());

@@ -94,11 +94,16 @@ conformance::Scope scope_of(const Arguments& arguments, const conformance::Check
   return arguments.case_files.empty() ? conformance::Scope::generated : conformance::Scope::listed;
 }
 
+int default_jobs(const conformance::Profile& profile) {
+  if (profile.is_exclusive) return 1;
+  const bool on_gpu = profile.on_device && !profile.declares(SC_EMULATED);
+  return on_gpu ? std::min(usable_cores(), most_device_jobs) : usable_cores();
+}
+
 CheckedBackend check_backend(const Arguments& arguments, const conformance::Profile& profile,
                              const conformance::CaseSource& source, const conformance::KnownFailures& known,
                              conformance::CheckOptions options) {
-  const bool on_gpu = profile.on_device && !profile.declares(SC_EMULATED);
-  options.jobs = arguments.jobs.value_or(std::min(usable_cores(), on_gpu ? most_device_jobs : 1024));
+  options.jobs = arguments.jobs.value_or(default_jobs(profile));
   Progress progress(profile.title());
   options.progress = [&](double share, const Tally& tally) { progress.show(share, tally); };
   CheckedBackend checked{

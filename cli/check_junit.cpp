@@ -27,11 +27,13 @@ class Suite {
   explicit Suite(const std::string& title) : title_(escaped(title)) {}
 
   /// `kind` is failure, error or skipped, or empty for a pass.
-  void add(const std::string& name, const std::string& kind = "", const std::string& message = "",
-           const std::string& text = "") {
+  void add(const std::string& name, double seconds, const std::string& kind = "",
+           const std::string& message = "", const std::string& text = "") {
+    seconds_ += seconds;
     ++counts_[kind];
     ++tests_;
-    body_ += fmt::format(R"(  <testcase classname="{}" name="{}">)", title_, escaped(name));
+    body_ +=
+        fmt::format(R"(  <testcase classname="{}" name="{}" time="{:.3f}">)", title_, escaped(name), seconds);
     if (!kind.empty()) {
       body_ += fmt::format(R"(<{0} message="{1}">{2}</{0}>)", kind, escaped(message), escaped(text));
     }
@@ -40,20 +42,22 @@ class Suite {
 
   std::string finish() {
     return fmt::format(
-        " <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n{} "
-        "</testsuite>\n",
-        title_, tests_, counts_["failure"], counts_["error"], counts_["skipped"], body_);
+        " <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{:.3f}\">\n"
+        "{} </testsuite>\n",
+        title_, tests_, counts_["failure"], counts_["error"], counts_["skipped"], seconds_, body_);
   }
 
  private:
   std::string title_;
   std::string body_;
   int tests_ = 0;
+  double seconds_ = 0;
   std::map<std::string, int> counts_;
 };
 
 std::string suite_of(const Arguments& arguments, const CheckedBackend& backend) {
-  Suite suite(backend.profile.title());
+  // GitLab keeps only one of two tests with the same name, also across files.
+  Suite suite(backend.profile.title() + (arguments.shard.empty() ? "" : ", shard " + arguments.shard));
   for (const auto& [key, tally] : backend.results.by_op()) {
     const auto [op, dtype] = key;
     if (backend.profile.domain(*op, dtype) == nullptr) continue;
@@ -65,24 +69,24 @@ std::string suite_of(const Arguments& arguments, const CheckedBackend& backend) 
     }
     const std::string name = fmt::format("{} {}", op->name, name_of(dtype));
     if (!failures.empty()) {
-      suite.add(name, "failure", summary(tally), failures);
+      suite.add(name, tally.seconds, "failure", summary(tally), failures);
     } else if (tally.evidence() == 0 || tally.failures(arguments.strict) > 0) {
-      suite.add(name, "skipped",
+      suite.add(name, tally.seconds, "skipped",
                 (tally.evidence() == 0 ? "nothing was checked: " : "known failures: ") + summary(tally));
     } else {
-      suite.add(name);
+      suite.add(name, tally.seconds);
     }
   }
   for (const CaseLine& line : backend.explanation.now_passing) {
-    suite.add("a known failure now passes: " + line.text);
+    suite.add("a known failure now passes: " + line.text, 0);
   }
   if (conformance::interrupting_signal != 0) {
-    suite.add("the run", "error", "it was interrupted");
+    suite.add("the run", 0, "error", "it was interrupted");
   } else if (backend.results.total().evidence() == 0) {
-    suite.add("the run", "error", "nothing was checked");
+    suite.add("the run", 0, "error", "nothing was checked");
   } else {
     for (const std::string& name : backend.gaps.missing) {
-      suite.add("a result for " + name, "error", "there is no informative, non-empty pass");
+      suite.add("a result for " + name, 0, "error", "there is no informative, non-empty pass");
     }
   }
   return suite.finish();

@@ -4,20 +4,8 @@
 #include "stridecheck/perf/sampler.hpp"
 
 namespace stridecheck::cli {
-namespace {
 
 using conformance::BackendSpec;
-
-bool can_load(const BackendSpec& spec) {
-  try {
-    conformance::probe(spec);
-    return true;
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
-}  // namespace
 
 Contestants::Contestants(const Arguments& arguments)
     : options_{arguments.threads, arguments.timeout_seconds} {
@@ -25,6 +13,10 @@ Contestants::Contestants(const Arguments& arguments)
   const std::vector<BackendSpec> specs =
       arguments.peers.empty() ? arguments.specs({}) : arguments.specs({"cpu"});
   enter_python_for(specs, arguments);
+  // Before any is loaded, since this process may then hold a GPU that admits no other.
+  for (const BackendSpec& spec : specs) {
+    if (!spec.is_built_in()) conformance::probe(spec);
+  }
   for (const BackendSpec& spec : specs) add(spec);
   if (specs.empty()) {
     add_defaults(arguments);
@@ -35,17 +27,18 @@ Contestants::Contestants(const Arguments& arguments)
 }
 
 void Contestants::add(const BackendSpec& spec) {
-  if (!spec.is_built_in()) conformance::probe(spec);
-  backends_.push_back(conformance::load_backend(spec));
+  backends_.push_back(conformance::load_ready_backend(spec));
   profiles_.emplace_back(spec, conformance::Profile::fields_of(backends_.back()));
 }
 
 void Contestants::add_defaults(const Arguments& arguments) {
-  if (!conformance::python_loader() && can_load("numpy")) {
+  if (!conformance::python_loader() && conformance::why_unavailable("numpy").empty()) {
     enter_python_for(std::array<BackendSpec, 1>{"numpy"}, arguments);
   }
   std::vector<std::string> names = built_in_backends();
   names.insert(names.end(), conformance::python_peers.begin(), conformance::python_peers.end());
+  // They would start a GPU, only to be left out.
+  std::erase_if(names, [](const std::string& name) { return name == "cuda" || name == "cublas"; });
   for (const BackendSpec& spec : arguments.specs(names)) {
     try {
       const Backend backend = conformance::load_backend(spec);
@@ -62,8 +55,8 @@ std::vector<std::optional<conformance::Outcome>> Contestants::screen(const CaseL
     conformance::Outcome outcome{conformance::Verdict::unsupported, profile.objection_to(line.steps)};
     try {
       if (outcome.detail.empty()) {
-        outcome = profile.spec.is_built_in() ? conformance::Outcome{}
-                                             : conformance::Worker(profile, options_).judge(line.text);
+        const bool screens = !profile.spec.is_built_in() && !profile.is_exclusive;
+        outcome = screens ? conformance::Worker(profile, options_).judge(line.text) : conformance::Outcome{};
       }
     } catch (const conformance::Interrupted& interrupted) {
       outcome.detail = interrupted.what();

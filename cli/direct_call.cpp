@@ -76,18 +76,19 @@ void run_through_copies(const Backend& backend, const Call& call, int threads) {
 }  // namespace
 
 void call_directly(const std::string& backend, const ScCall& call) {
-  const Loaded& target = loaded(backend);
   const DecodedCall decoded(call);
   validate(*decoded);
-  const int threads = call.threads > 0 ? call.threads : std::min(omp_get_max_threads(), usable_cores());
   const DLDevice device = call.outputs->tensor.device;
-  const bool has_device = target.backend.has_device_memory();
-  if (device.device_type != kDLCPU && (!has_device || target.backend.declares(SC_EMULATED))) {
+  const Loaded& target = loaded(backend);
+  const int threads = call.threads > 0 ? call.threads : std::min(omp_get_max_threads(), usable_cores());
+  if (device.device_type != kDLCPU && !target.backend.takes_gpu_tensors()) {
     refuse("{}: the tensors are on a GPU, but backend {} works on the host", call.op, backend);
   }
   require_accepted(target, *decoded);
   try {
-    if (device.device_type == kDLCPU && has_device) {
+    if (device.device_type != kDLCPU) {
+      target.backend.on_gpu(device.device_id).run(EncodedCall(*decoded, device, threads, call.stream));
+    } else if (target.backend.has_device_memory()) {
       run_through_copies(target.backend, *decoded, threads);
     } else {
       target.backend.run(EncodedCall(*decoded, device, threads, call.stream));

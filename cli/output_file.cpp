@@ -15,6 +15,23 @@ namespace fs = std::filesystem;
 /// A pipe or a terminal, which can only be written in place.
 bool is_special(const fs::path& path) { return fs::exists(path) && !fs::is_regular_file(path); }
 
+fs::path partial_of(const fs::path& path) { return path.string() + ".partial"; }
+
+void replace_file(const fs::path& path, std::string_view contents) {
+  const fs::path draft =
+      is_special(path) ? path : fs::path(fmt::format("{}.{}.tmp", path.string(), getpid()));
+  std::ofstream file(draft, std::ios::binary);
+  file << contents;
+  file.close();
+  if (!file) {
+    const std::string reason = std::strerror(errno);
+    std::error_code ignored;
+    if (draft != path) fs::remove(draft, ignored);
+    refuse("cannot write {}: {}", path.string(), reason);
+  }
+  if (draft != path) fs::rename(draft, path);
+}
+
 }  // namespace
 
 OutputFile::OutputFile(const fs::path& path, const std::vector<std::string>& inputs) : path_(path) {
@@ -37,18 +54,15 @@ OutputFile::OutputFile(const fs::path& path, const std::vector<std::string>& inp
 
 void OutputFile::write(std::string_view contents) const {
   if (path_.empty()) return;
-  const fs::path draft =
-      is_special(path_) ? path_ : fs::path(fmt::format("{}.{}.tmp", path_.string(), getpid()));
-  std::ofstream file(draft, std::ios::binary);
-  file << contents;
-  file.close();
-  if (!file) {
-    const std::string reason = std::strerror(errno);
-    std::error_code ignored;
-    if (draft != path_) fs::remove(draft, ignored);
-    refuse("cannot write {}: {}", path_.string(), reason);
-  }
-  if (draft != path_) fs::rename(draft, path_);
+  replace_file(path_, contents);
+  std::error_code ignored;
+  if (has_partial_) fs::remove(partial_of(path_), ignored);
+}
+
+void OutputFile::write_partial(std::string_view contents) const {
+  if (path_.empty() || is_special(path_)) return;
+  has_partial_ = true;
+  replace_file(partial_of(path_), contents);
 }
 
 void write_each(const std::vector<std::pair<const OutputFile*, std::string>>& files) {

@@ -13,9 +13,12 @@ class OutputFile {
   OutputFile(const std::filesystem::path& path, const std::vector<std::string>& inputs);
 
   void write(std::string_view contents) const;
+  /// Keeps the results so far beside the file, under its name and ".partial", until `write` is called.
+  void write_partial(std::string_view contents) const;
 
  private:
   std::filesystem::path path_;
+  mutable bool has_partial_ = false;
 };
 
 /// One that fails costs no other. Its error is thrown once all have been tried.

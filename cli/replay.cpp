@@ -40,7 +40,7 @@ Exit replay(const Arguments& arguments) {
   std::vector<Backend> loaded;
   std::vector<conformance::Profile> profiles;
   for (const conformance::BackendSpec& spec : specs) {
-    if (arguments.in_process) loaded.push_back(conformance::load_backend(spec));
+    if (arguments.in_process) loaded.push_back(conformance::load_ready_backend(spec));
     profiles.push_back(arguments.in_process
                            ? conformance::Profile(spec, conformance::Profile::fields_of(loaded.back()))
                            : conformance::probe(spec));

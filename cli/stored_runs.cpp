@@ -63,7 +63,8 @@ perf::StoredRun run_of(const Json& document, std::string subject, const conforma
   std::map<std::pair<std::string, std::string>, std::size_t> places;
   for (const Json& entry : document.at("benchmarks")) {
     // A plugin's path may hold slashes, but a case line cannot.
-    const std::string name = entry.at("run_name");
+    std::string name = entry.at("run_name");
+    if (name.compare(name.rfind('/') + 1, 8, "threads:") == 0) name.erase(name.rfind('/'));
     const std::string backend = name.substr(0, name.rfind('/'));
     const std::string line = name.substr(name.rfind('/') + 1);
     if (subject.empty()) subject = backend;

@@ -1,5 +1,6 @@
 set(missing "")
 macro(require_package debian_package name)
+  list(APPEND debian_packages ${debian_package})
   find_package(${name} ${ARGN} QUIET)
   if(NOT ${name}_FOUND)
     string(APPEND missing " ${debian_package}")

@@ -1,7 +1,7 @@
 stridecheck_library(core
   SOURCES abi_call.cpp backend.cpp call.cpp case.cpp case_file.cpp case_parser.cpp case_printer.cpp
-          cores.cpp custom_op.cpp device.cpp dims.cpp host_backend.cpp overlap.cpp row_axes.cpp scanner.cpp shape_rules.cpp
-          validate.cpp work.cpp
+          cores.cpp custom_op.cpp dims.cpp host_backend.cpp overlap.cpp plugin_device.cpp row_axes.cpp scanner.cpp
+          shape_rules.cpp validate.cpp work.cpp gpu/cuda_device.cpp gpu/driver.cpp gpu/mapping.cpp
   PUBLIC fmt::fmt dlpack::dlpack
   PRIVATE ${CMAKE_DL_LIBS})
 
@@ -19,3 +19,8 @@ stridecheck_test(core_test LABEL unit
   SOURCES tests/abi_call_test.cpp tests/case_line_test.cpp tests/cores_test.cpp tests/custom_op_test.cpp
           tests/overlap_test.cpp tests/validate_test.cpp
   LINK stridecheck::core)
+
+if(STRIDECHECK_TESTS AND CMAKE_CUDA_COMPILER)
+  stridecheck_test(driver_api_test LABEL cuda SOURCES tests/driver_api_test.cpp LINK stridecheck::core CUDA::toolkit)
+  target_compile_definitions(driver_api_test PRIVATE CUDA_DRIVER_STUB="$<TARGET_FILE:CUDA::cuda_driver>")
+endif()

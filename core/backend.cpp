@@ -5,6 +5,9 @@
 
 #include <set>
 
+#include "stridecheck/core/gpu/cuda_device.hpp"
+#include "stridecheck/core/plugin_device.hpp"
+
 namespace stridecheck {
 namespace {
 
@@ -81,10 +84,29 @@ Backend::Backend(std::string name, const ScBackend& abi) : name_(std::move(name)
         api.download == nullptr) {
       refuse("backend {}: its allocate, release, upload or download is null", name_);
     }
-    device_ = std::make_shared<Device>(api, abi_.context);
+    device_ = plugin_device(api, abi_.context);
   } else if (abi_.device.device_type == kDLCUDA) {
-    device_ = Backend(declares(SC_EMULATED) ? "cuda-sim" : "cuda").device();
+    try {
+      driver_ = &gpu::Driver::load(declares(SC_EMULATED) ? gpu::Library::emulator : gpu::Library::nvidia);
+      device_ = gpu::cuda_device(*driver_, abi_.device.device_id);
+    } catch (const InputError& error) {
+      refuse("backend {}: {}", name_, error.what());
+    }
   }
+  takes_gpu_tensors_ = has_device_memory() && !declares(SC_EMULATED);
+  // The emulator may have been put in the driver's place.
+  if (driver_ != nullptr && driver_->emulator_status != nullptr) abi_.flags |= SC_EMULATED;
+}
+
+Backend Backend::on_gpu(int number) const {
+  if (number == abi_.device.device_id) return *this;
+  if (driver_ == nullptr) {
+    refuse("backend {} works on GPU {}, and not on GPU {}", name_, abi_.device.device_id, number);
+  }
+  Backend moved = *this;
+  moved.abi_.device.device_id = number;
+  moved.device_ = gpu::cuda_device(*driver_, number);
+  return moved;
 }
 
 std::vector<std::string> Backend::variants() const {
@@ -105,7 +127,10 @@ std::string Backend::accepts(const Op& op, DType dtype) const {
   return conditions != nullptr ? conditions : "";
 }
 
-void Backend::run(const EncodedCall& call) const { checked(abi_.run, abi_.context, &call.abi()); }
+void Backend::run(const EncodedCall& call) const {
+  const auto start = [&] { checked(abi_.run, abi_.context, &call.abi()); };
+  device_ ? device_->while_current(start) : start();
+}
 
 void Backend::synchronize() const {
   if (device_) device_->synchronize();
@@ -124,15 +149,6 @@ fs::path program_root() {
 }
 
 fs::path module_directory() { return program_root() / "lib/stridecheck"; }
-
-std::string why_unavailable(const std::string& name) {
-  try {
-    load(name);
-    return "";
-  } catch (const InputError& error) {
-    return error.what();
-  }
-}
 
 std::vector<std::string> built_in_backends() {
   std::vector<std::string> names;

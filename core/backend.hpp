@@ -6,6 +6,7 @@
 
 #include "stridecheck/core/abi_call.hpp"
 #include "stridecheck/core/device.hpp"
+#include "stridecheck/core/gpu/driver.hpp"
 
 namespace stridecheck {
 
@@ -37,12 +38,19 @@ class Backend {
   /// Null for a backend that works on host memory.
   const std::shared_ptr<const Device>& device() const { return device_; }
   bool has_device_memory() const { return device_ != nullptr; }
+  /// Whether it can work on the memory of a framework's GPU tensors.
+  bool takes_gpu_tensors() const { return takes_gpu_tensors_; }
+  int gpu_number() const { return abi_.device.device_id; }
+  /// The same kernels on another GPU. Throws InputError if they are tied to theirs.
+  Backend on_gpu(int number) const;
 
  private:
   std::string name_;
   ScBackend abi_{};
   Index allowed_ulp_ = 0;
   std::shared_ptr<const Device> device_;
+  const gpu::Driver* driver_ = nullptr;  ///< Null unless the device is one of CUDA's.
+  bool takes_gpu_tensors_ = false;
 };
 
 /// The folder that holds bin/, lib/ and libexec/. It is found from the place of the program or
@@ -53,8 +61,5 @@ std::filesystem::path program_root();
 std::filesystem::path module_directory();
 
 std::vector<std::string> built_in_backends();
-
-/// Why a backend cannot be loaded here, as one for a GPU cannot without it. Empty if it can.
-std::string why_unavailable(const std::string& name);
 
 }  // namespace stridecheck

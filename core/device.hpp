@@ -1,9 +1,10 @@
-// A backend's own memory, and one stream on it.
+// A backend's own memory, and one stream on it. CudaDevice and PluginDevice implement it.
 #pragma once
 
 #include <cstring>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "stridecheck/core/dims.hpp"
 #include "stridecheck/core/function_ref.hpp"
@@ -21,6 +22,12 @@ class BackendError : public std::runtime_error {
   ScStatus status_;
 };
 
+/// A kernel touched an address that its device has not mapped.
+class IllegalAddress : public BackendError {
+ public:
+  explicit IllegalAddress(const std::string& message) : BackendError(SC_FAILED, message) {}
+};
+
 inline std::string text_of(const ScMessage& message) {
   return {message.text, strnlen(message.text, sizeof message.text)};
 }
@@ -34,38 +41,60 @@ void checked(Function* function, Args... args) {
   if (status != SC_OK) throw BackendError(status, text_of(why));
 }
 
-/// Every function may throw BackendError. Transfers are queued on the stream.
+/// Every function may throw BackendError, and only a lack of memory is SC_UNSUPPORTED. Transfers are
+/// queued on the stream.
 class Device {
  public:
-  Device(const ScDeviceApi& api, void* context);
+  /// The unit in which every NVIDIA GPU maps memory.
+  static constexpr Index granule_bytes = Index{2} << 20;
+
+  struct Traits {
+    bool has_guards = false;  ///< A granule that holds no used range is not mapped.
+    bool can_copy = false;
+    bool can_stall = false;
+    bool has_timer = false;
+    bool is_exclusive = false;  ///< It may admit only one process at a time.
+  };
+
+  struct Sparse {
+    std::shared_ptr<std::byte> memory;
+    std::vector<ScRange> backed;  ///< What is known to exist: the used ranges, and perhaps more.
+  };
+
+  enum class Stall : std::uint8_t {
+    brief,    ///< Enough for a call that only queues work.
+    patient,  ///< Also for one that is slow about it.
+  };
+
+  Device() = default;
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
-  ~Device();
+  virtual ~Device() = default;
 
-  void* stream() const { return stream_; }
-  void synchronize() const;
+  const Traits& traits() const { return traits_; }
 
-  std::shared_ptr<std::byte> allocate(Index bytes) const;
-  /// Only the `used` ranges are sure to be backed.
-  std::shared_ptr<std::byte> allocate(Index bytes, std::span<const ScRange> used) const;
-  void upload(std::byte* to, const std::byte* from, Index bytes) const;
-  void download(std::byte* to, const std::byte* from, Index bytes) const;
+  virtual void* stream() const = 0;
+  /// Runs host code that may launch work on this device.
+  virtual void while_current(FunctionRef<void()> work) const = 0;
+  virtual void synchronize() const = 0;
+  /// Also waits for work on other streams, where it can.
+  virtual void synchronize_all() const = 0;
 
-  bool can_copy() const { return api_.copy != nullptr; }
-  void copy(std::byte* to, const std::byte* from, Index bytes) const;
-  /// Does nothing on a device that cannot.
-  void stall() const;
+  virtual std::shared_ptr<std::byte> allocate(Index bytes) const = 0;
+  /// `used` ascends.
+  virtual Sparse allocate(Index bytes, std::span<const ScRange> used) const = 0;
+  virtual void upload(std::byte* to, const std::byte* from, Index bytes) const = 0;
+  virtual void download(std::byte* to, const std::byte* from, Index bytes) const = 0;
+  virtual void copy(std::byte* to, const std::byte* from, Index bytes) const = 0;
+  virtual void fill(std::byte* to, std::byte value, Index bytes) const = 0;
 
-  bool has_timer() const { return api_.start_timer != nullptr && api_.stop_timer != nullptr; }
-  /// Of the work that `enqueue` queues.
-  double seconds_of(FunctionRef<void()> enqueue) const;
+  /// Holds the stream up while `enqueue` queues work. Returns whether it was still held at the end.
+  virtual bool while_stalled(Stall stall, FunctionRef<void()> enqueue) const = 0;
+  /// Of the work that `enqueue` queues, starting with cold caches.
+  virtual double seconds_of(FunctionRef<void()> enqueue) const = 0;
 
- private:
-  std::shared_ptr<std::byte> owned(void* memory, Index bytes) const;
-
-  ScDeviceApi api_;
-  void* context_;
-  void* stream_;
+ protected:
+  Traits traits_;
 };
 
 }  // namespace stridecheck

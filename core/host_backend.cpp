@@ -77,7 +77,7 @@ const ScBackend* export_backend(FunctionRef<std::unique_ptr<BackendImplementatio
                 backend.get(),
                 supports,
                 run,
-                backend->device_api(),
+                nullptr,
                 nullptr};
     kept.backend = std::move(backend);
     result = &kept.abi;

@@ -29,7 +29,6 @@ class BackendImplementation {
   virtual std::uint32_t flags() const { return 0; }
   virtual std::vector<std::string> variants() const { return {}; }
   virtual DLDevice device() const { return {kDLCPU, 0}; }
-  virtual const ScDeviceApi* device_api() const { return nullptr; }
   virtual bool supports(const Op& op, DType dtype) const = 0;
   /// The op and dtype are supported, but the call is not validated yet.
   virtual void start(const Call& call, int threads, void* stream) = 0;

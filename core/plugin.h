@@ -3,9 +3,17 @@
 #ifndef STRIDECHECK_PLUGIN_H
 #define STRIDECHECK_PLUGIN_H
 
-#include <dlpack/dlpack.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* Every copy of DLPack has the same include guard, so an older one must not get in ahead of PyTorch's. */
+#if __has_include(<ATen/dlpack.h>) && !defined(TORCH_STABLE_ONLY) && !defined(TORCH_TARGET_VERSION)
+#include <ATen/dlpack.h>
+#elif __has_include(<dlpack/dlpack.h>)
+#include <dlpack/dlpack.h>
+#else
+#include "../dlpack/dlpack.h" /* A wheel carries this one. */
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -121,8 +129,8 @@ typedef struct {
   /* Nonzero if it does this op on this dtype, for some layouts at least. */
   int (*supports)(void* context, const char* op, DLDataType dtype);
   ScStatus (*run)(void* context, const ScCall* call, ScMessage* why);
-  /* Null for host memory. Also null where `device` is kDLCUDA and stridecheck's own memory and stream
-   * will do: those of `cuda`, or with SC_EMULATED those of `cuda-sim`. */
+  /* Null for host memory. Also null where `device` is kDLCUDA: stridecheck then takes memory and a
+   * stream from that GPU's primary context, or with SC_EMULATED from the emulator. */
   const ScDeviceApi* device_api;
   /* The cases that it accepts for this op and dtype, such as
    * "rank <= 4, K % 32 == 0, inner_stride == 1, finite". If it is null, or returns null: all. */

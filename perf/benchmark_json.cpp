@@ -21,15 +21,20 @@ Run median_run(const Timing& timing) {
 
 }  // namespace
 
-void BenchmarkJson::add(const std::string& workload, const std::string& line,
-                        const Measurement& measurement) {
-  for (const Timing& timing : measurement.backends) add_runs(workload, line, measurement, timing);
+BenchmarkJson::BenchmarkJson(const std::map<std::string, std::string>& context) {
+  for (const auto& [key, value] : context) benchmark::AddCustomContext(key, value);
+}
+
+void BenchmarkJson::add(const std::string& workload, const std::string& line, const Measurement& measurement,
+                        std::optional<int> swept_threads) {
+  const std::string name = swept_threads ? fmt::format("{}/threads:{}", line, *swept_threads) : line;
+  for (const Timing& timing : measurement.backends) add_runs(workload, name, measurement, timing);
   for (const Timing* limit : {&measurement.limit, &measurement.peak}) {
-    if (!limit->samples.empty()) add_runs(workload, line, measurement, *limit);
+    if (!limit->samples.empty()) add_runs(workload, name, measurement, *limit);
   }
 }
 
-void BenchmarkJson::add_runs(const std::string& workload, const std::string& line,
+void BenchmarkJson::add_runs(const std::string& workload, const std::string& name,
                              const Measurement& measurement, const Timing& timing) {
   std::vector<Run> runs = timing.samples;
   if (runs.empty()) {
@@ -41,7 +46,7 @@ void BenchmarkJson::add_runs(const std::string& workload, const std::string& lin
   for (std::size_t i = 0; i < runs.size(); ++i) {
     Run& run = runs[i];
     run.run_name = {};
-    run.run_name.function_name = fmt::format("{}/{}", timing.name, line);
+    run.run_name.function_name = fmt::format("{}/{}", timing.name, name);
     run.family_index = families_;
     run.repetitions = std::max<std::int64_t>(std::ssize(timing.samples), 1);
     run.repetition_index = static_cast<std::int64_t>(i);
@@ -57,8 +62,7 @@ void BenchmarkJson::add_runs(const std::string& workload, const std::string& lin
   runs_.insert(runs_.end(), runs.begin(), runs.end());
 }
 
-std::string BenchmarkJson::finish(const std::map<std::string, std::string>& context) const {
-  for (const auto& [key, value] : context) benchmark::AddCustomContext(key, value);
+std::string BenchmarkJson::text() const {
   std::ostringstream text;
   benchmark::JSONReporter reporter;
   reporter.SetOutputStream(&text);

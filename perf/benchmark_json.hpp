@@ -9,13 +9,17 @@ namespace stridecheck::perf {
 
 class BenchmarkJson {
  public:
-  void add(const std::string& workload, const std::string& line, const Measurement& measurement);
+  /// `context` joins what Google Benchmark says of the machine. Make one in a process.
+  explicit BenchmarkJson(const std::map<std::string, std::string>& context);
 
-  /// `context` joins what Google Benchmark says of the machine. Call it once in a process.
-  std::string finish(const std::map<std::string, std::string>& context) const;
+  /// Where a case is timed on several numbers of threads, `swept_threads` tells its entries apart.
+  void add(const std::string& workload, const std::string& line, const Measurement& measurement,
+           std::optional<int> swept_threads = {});
+
+  std::string text() const;
 
  private:
-  void add_runs(const std::string& workload, const std::string& line, const Measurement& measurement,
+  void add_runs(const std::string& workload, const std::string& name, const Measurement& measurement,
                 const Timing& timing);
 
   std::vector<Run> runs_;

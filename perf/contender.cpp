@@ -21,7 +21,7 @@ Run sample(const Contender& contender, double seconds) {
   const auto calls = [&](double each) {
     return static_cast<Index>(std::ceil(seconds / std::max(each, 1e-9)));
   };
-  if (device != nullptr && device->has_timer()) {
+  if (device != nullptr && device->traits().has_timer) {
     return take_device_sample([&] { return device->seconds_of(contender.work); },
                               calls(contender.estimate_seconds + device_set_up_seconds));
   }

@@ -207,7 +207,7 @@ class Contest {
 
   void enter_device_copy(const BackendMemory& memory, Timing& timing, Index bytes) {
     const Device& device = *memory.backend().device();
-    if (!device.can_copy() || bytes == 0) return;
+    if (!device.traits().can_copy || bytes == 0) return;
     add({[&device, bytes, to = device.allocate(bytes), from = device.allocate(bytes)] {
            device.copy(to.get(), from.get(), bytes);
          },

@@ -26,6 +26,8 @@ class Unary {
     Expected expected = Expected::around<Wide>(root, 6 * u_ * root, 0);
     // In f64 the wide root is rounded twice, and this one only once.
     expected.admit(std::sqrt(static_cast<double>(x)));
+    // Triton's is sqrt.approx.ftz.
+    if (is_fast_ && std::abs(x) < normal_) expected.admit(0.0);
     return expected;
   }
 

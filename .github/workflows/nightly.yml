@@ -84,6 +84,7 @@ jobs:
         # The report job gives the verdict on results. This one fails only if it has none.
         run: scripts/nightly ${{ matrix.part }} --seed "$SEED" --baseline "$BASELINE" --part results || ls results/stages*.json
       - uses: actions/upload-artifact@v4
+        if: always()
         with:
           name: part-${{ strategy.job-index }}
           path: results
@@ -96,6 +97,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: scripts/nightly --only check --backend cuda --backend cuda:tiny --seed "$SEED" --part results || ls results/stages*.json
       - uses: actions/upload-artifact@v4
+        if: always()
         with:
           name: part-gpu
           path: results

@@ -25,10 +25,12 @@ inline bool shares_engine(const Op& op) { return is_elementwise(op) && op.flops 
 
 /// Each op and dtype shuffles its schedule in its own way. So an op's dtypes meet most scenarios between
 /// them if each takes a part, and the arithmetic ops, which share one engine, need even less.
+inline Index default_sample_size(const Generator& generator) {
+  return shares_engine(generator.op()) ? 2 * std::ssize(fault_class_names) : generator.brief_size() / 2;
+}
+
 inline Index sample_size(const Generator& generator) {
-  if (is_full_run()) return test_count().value_or(generator.round_size());
-  return test_count().value_or(shares_engine(generator.op()) ? 2 * std::ssize(fault_class_names)
-                                                             : generator.brief_size() / 2);
+  return test_count().value_or(is_full_run() ? generator.round_size() : default_sample_size(generator));
 }
 
 /// Whether a sampled case is small enough for the emulator, whose tiny variant takes the same paths on them.

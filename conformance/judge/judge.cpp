@@ -1,5 +1,6 @@
 #include "stridecheck/conformance/judge/judge.hpp"
 
+#include <atomic>
 #include <system_error>
 
 #include "stridecheck/conformance/judge/compare.hpp"
@@ -9,6 +10,13 @@
 
 namespace stridecheck::conformance {
 namespace {
+
+std::atomic<bool> has_tuned = false;
+
+bool updates_in_place(const Call& call) {
+  const auto is_overwritten = [&](const View& input) { return overlap(input, call.out) != Overlap::no; };
+  return reads_out(*call.op, call.attributes) || std::ranges::any_of(call.inputs, is_overwritten);
+}
 
 bool overlaps_partly(const Call& call) {
   for (std::size_t output = 0; output < call.output_count(); ++output) {
@@ -51,22 +59,18 @@ struct Observation {
   Outcome fault;
   bool finished = false;
   std::vector<std::vector<std::byte>> results = {};  ///< One for each output.
+  bool in_time = true;                               ///< As BackendMemory::run returns it.
 };
 
-Observation observe(const BackendMemory& memory, const JudgeOptions& options) {
+Observation observe_once(const BackendMemory& memory, const JudgeOptions& options, Arrival arrival) {
   const Backend& backend = memory.backend();
   const CaseMemory& host = memory.host();
-  if (std::string reason = reason_not_to_ask(backend, *host.call_on(host.given())); !reason.empty()) {
-    return {{Verdict::unsupported, std::move(reason)}};
-  }
-  if (!options.dump.empty()) dump_question(host, options.dump);
   const BoundCall original = host.call_on(memory.base());
   const EncodedCall call = backend.encode(*original, options.threads);
+  Observation seen{{}, true};
   try {
     const Watch watch(options.watcher, memory);
-    memory.upload();
-    backend.run(call);
-    memory.download();
+    seen.in_time = memory.run(call, arrival);
   } catch (const BackendError& error) {
     if (may_be_refused(backend, *original) && !host.first_difference()) {
       return {{Verdict::unsupported, "it refuses a value that overflows the dtype"}};
@@ -78,13 +82,29 @@ Observation observe(const BackendMemory& memory, const JudgeOptions& options) {
     return {{Verdict::memory,
              fmt::format("changed the shape, strides or pointer of {}", host.step().operand_name(*operand))}};
   }
-  Observation seen{{}, true};
-  for (std::size_t i = 0; i < original->output_count(); ++i) {
-    seen.results.push_back(host.take_result(i));
-    if (!options.dump.empty()) dump_answer(host, i, seen.results.back(), options.dump);
-  }
-  if (const std::optional<Index> offset = host.first_difference()) {
+  for (std::size_t i = 0; i < original->output_count(); ++i) seen.results.push_back(host.take_result(i));
+  std::optional<Index> offset = host.first_difference();
+  if (!offset) offset = memory.stray_write();
+  if (offset) {
     seen.fault = {Verdict::memory, "wrote to " + host.placement().describe(host.step_number(), *offset)};
+  }
+  return seen;
+}
+
+Observation observe(const BackendMemory& memory, const JudgeOptions& options) {
+  const CaseMemory& host = memory.host();
+  const BoundCall given = host.call_on(host.given());
+  if (std::string reason = reason_not_to_ask(memory.backend(), *given); !reason.empty()) {
+    return {{Verdict::unsupported, std::move(reason)}};
+  }
+  if (!options.dump.empty()) dump_question(host, options.dump);
+  has_tuned = false;
+  Observation seen = observe_once(memory, options, Arrival::late);
+  if (has_tuned && seen.fault.verdict == Verdict::pass && updates_in_place(*given)) {
+    seen = observe_once(memory, options, Arrival::late);
+  }
+  for (std::size_t i = 0; i < seen.results.size() && !options.dump.empty(); ++i) {
+    dump_answer(host, i, seen.results[i], options.dump);
   }
   return seen;
 }
@@ -106,7 +126,43 @@ reference::Rules rules_for(const Backend& backend) {
   return {.flags = backend.flags(), .allowed_ulp = static_cast<double>(backend.allowed_ulp())};
 }
 
+Outcome verdict_on(const Observation& seen, const BackendMemory& memory, const JudgeOptions& options) {
+  if (!seen.finished) return seen.fault;
+  const BoundCall given = memory.host().call_on(memory.host().given());
+  Outcome outcome{.informative = false};
+  for (std::size_t output = 0; output < seen.results.size(); ++output) {
+    absorb(outcome, compare(*given, seen.results[output], rules_for(memory.backend()),
+                            options.reference_threads, output));
+  }
+  if (seen.fault.verdict == Verdict::pass) return outcome;
+  outcome.verdict = seen.fault.verdict;
+  outcome.detail = seen.fault.detail + (outcome.detail.empty() ? "" : "\n") + outcome.detail;
+  return outcome;
+}
+
+/// Takes the verdict on a call whose operands were to be late, and calls again to see if it keeps to the
+/// stream.
+void check_stream(Outcome& outcome, const Observation& first, const BackendMemory& memory,
+                  const JudgeOptions& options) {
+  const Outcome of_first = outcome;
+  const auto again = [&](Arrival arrival) {
+    const Observation seen = observe_once(memory, options, arrival);
+    const bool is_same = seen.fault.verdict == Verdict::pass && seen.results == first.results;
+    if (seen.fault.verdict >= Verdict::wrong) memory.host().reset();
+    return is_same ? of_first : verdict_on(seen, memory, options);
+  };
+  // Loading or compiling a kernel outlasts a stall, but only once.
+  if (outcome.verdict <= Verdict::imprecise && !first.in_time) absorb(outcome, again(Arrival::later));
+  // The last call tells this from a kernel that is wrong only the first time.
+  if (outcome.verdict == Verdict::wrong && again(Arrival::early).verdict <= Verdict::imprecise &&
+      again(Arrival::later).verdict == Verdict::wrong) {
+    outcome.detail += ignores_stream_ending;
+  }
+}
+
 }  // namespace
+
+void note_tuning() { has_tuned = true; }
 
 std::string overlap_objection(const Backend& backend, const Call& call) {
   const bool objects = !backend.declares(SC_ANY_OVERLAP) && overlaps_partly(call);
@@ -114,6 +170,7 @@ std::string overlap_objection(const Backend& backend, const Call& call) {
 }
 
 Outcome outcome_of(const BackendError& error) {
+  if (dynamic_cast<const IllegalAddress*>(&error) != nullptr) return {Verdict::memory, error.what()};
   if (error.status() == SC_UNSUPPORTED) return {Verdict::unsupported, error.what()};
   if (error.status() == SC_WRONG) return {Verdict::wrong, error.what()};
   if (error.status() == SC_INVALID) {
@@ -144,18 +201,14 @@ std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const J
   std::vector<Outcome> outcomes;
   auto next_pass = passes.begin();
   for (std::size_t i = 0; i < memories.size(); ++i) {
-    const auto& [fault, finished, outputs] = observations[i];
-    Outcome& outcome = outcomes.emplace_back(fault);
-    if (!finished) continue;
-    const std::optional<Outcome>& pass = *next_pass++;
-    outcome = pass.value_or(Outcome{.informative = false});
-    for (std::size_t output = 0; !pass && output < outputs.size(); ++output) {
-      absorb(outcome, compare(*given, outputs[output], rules_for(memories[i].backend()),
-                              options.reference_threads, output));
-    }
-    if (fault.verdict == Verdict::pass) continue;
-    outcome.verdict = fault.verdict;
-    outcome.detail = fault.detail + (outcome.detail.empty() ? "" : "\n") + outcome.detail;
+    const Observation& seen = observations[i];
+    const std::optional<Outcome> pass = seen.finished ? *next_pass++ : std::nullopt;
+    const bool is_clean = seen.finished && seen.fault.verdict == Verdict::pass;
+    Outcome& outcome =
+        outcomes.emplace_back(pass && is_clean ? *pass : verdict_on(seen, memories[i], options));
+    if (!is_clean || !memories[i].can_delay()) continue;
+    if (memories.size() > 1) host.reset();
+    check_stream(outcome, seen, memories[i], options);
   }
   return outcomes;
 }

@@ -50,6 +50,10 @@ std::vector<Outcome> judge_step(std::span<const BackendMemory> memories, const J
 /// As judge_step, but with no look at the values, so `pass` says only that the call went well.
 Outcome rehearse(const BackendMemory& memory, const JudgeOptions& options);
 
+/// For the running call of a backend to say that an autotuner has run its kernel several times. Where that
+/// spoils an operand that is updated in place, the values of the next call are judged.
+void note_tuning();
+
 /// Why the call's overlap is more than the backend is asked for, or nothing.
 std::string overlap_objection(const Backend& backend, const Call& call);
 

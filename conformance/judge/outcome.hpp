@@ -22,6 +22,10 @@ constexpr bool is_failure(Verdict verdict, bool strict) {
 inline constexpr std::string_view excuse_ending = "would explain it";
 inline constexpr std::string_view useless_ending =
     "\na long serial sum can err this much, but the result is useless; add in blocks or pairwise";
+inline constexpr std::string_view ignores_stream_ending =
+    "\nit ignores the stream: it is correct only if its inputs are ready before the call, and all streams "
+    "are "
+    "waited for";
 inline constexpr std::string_view lacks_op = "it lacks this op or dtype";
 
 /// What kind of number a wrong element should have been.

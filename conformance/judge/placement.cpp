@@ -5,12 +5,13 @@
 
 #include <map>
 
+#include "stridecheck/core/device.hpp"
 #include "stridecheck/reference/indexing.hpp"
 
 namespace stridecheck::conformance {
 namespace {
 
-constexpr Index margin_bytes = 256;
+constexpr Index least_margin_bytes = 256;
 constexpr Index least_gap_bytes = Index{64} << 10;
 /// A wild stride must fault in the same way on every run, and not land in whatever is mapped nearby.
 constexpr Index border_bytes = Index{4} << 30;
@@ -93,11 +94,13 @@ std::optional<Index> address_limit() {
   return bytes;
 }
 
-Placement::Placement(const Case& steps, Spacing spacing) : steps_(steps) {
+Placement::Placement(const Case& steps, Spacing spacing) : steps_(steps), spacing_(spacing) {
   const Index page = sysconf(_SC_PAGESIZE);
-  // A case has four borders, and they must leave most of a limit to the backend.
-  const Index widest = std::min(border_bytes, round_up(address_limit().value_or(max_size) / 64, page));
-  border_ = spacing == Spacing::wide ? widest : page;
+  const Index unit = spacing == Spacing::granules ? Device::granule_bytes : page;
+  const bool is_wide = spacing == Spacing::wide || spacing == Spacing::granules;
+  const Index margin_bytes = spacing == Spacing::padded ? page : least_margin_bytes;
+  // A case has up to six borders, and they must leave most of a limit to the backend.
+  border_ = is_wide ? std::min(border_bytes, round_up(address_limit().value_or(max_size) / 64, page)) : page;
   bytes_ = border_;
   for (const Step& step : steps) element_zero_.emplace_back(step.operand_count());
   const std::vector<std::vector<Use>> storages = group_by_storage(steps);
@@ -113,13 +116,14 @@ Placement::Placement(const Case& steps, Spacing spacing) : steps_(steps) {
                to_string(operand.strides), size);
       }
     }
-    const bool guarded = number < most_guarded_storages;
+    const bool guarded = number < most_guarded_storages && spacing != Spacing::padded;
     const bool at_end = steps[storages[number].front().step].guard == Guard::end;
-    const Index gap = !guarded
-                          ? margin_bytes
-                          : least_gap_bytes + page + (spacing == Spacing::wide && size >> 31 != 0 ? size : 0);
+    // The gaps of two neighbours leave a whole unit unbacked.
+    const Index gap =
+        guarded ? std::max(least_gap_bytes, unit / 2) + page + (is_wide && size >> 31 != 0 ? size : 0)
+                : margin_bytes;
     Index start = bytes_ + gap;
-    if (guarded) start = at_end ? round_up(start + size, page) - size : round_up(start, page);
+    if (guarded) start = at_end ? round_up(start + size, unit) - size : round_up(start, unit);
     const ByteRange limits{guarded && !at_end ? start : start - margin_bytes,
                            guarded && at_end ? start + size : start + size + margin_bytes};
     bytes_ = start + size + gap;

@@ -14,10 +14,12 @@ struct ByteRange {
   Index size() const { return last - first; }
 };
 
-/// How much unbacked space lies between storages.
+/// What lies between storages.
 enum class Spacing : std::uint8_t {
-  wide,     ///< Enough to catch a wild stride, or an index that wrapped at 32 bits.
-  compact,  ///< For a device, which must back all of it.
+  wide,      ///< Enough unbacked pages to catch a wild stride, or an index that wrapped at 32 bits.
+  granules,  ///< The same for a GPU, which leaves only whole granules unbacked.
+  padded,    ///< For a device on which nothing faults: a page of canaries at either end.
+  compact,   ///< A few unbacked pages.
 };
 
 /// The bytes of addresses that this process may have, if `ulimit -v` is set.
@@ -29,6 +31,7 @@ class Placement {
   Placement(const Case& steps, Spacing spacing);
 
   const Case& steps() const { return steps_; }
+  Spacing spacing() const { return spacing_; }
   Index bytes() const { return bytes_; }
   /// The inaccessible bytes at either end.
   Index border() const { return border_; }
@@ -44,6 +47,7 @@ class Placement {
 
  private:
   const Case& steps_;
+  Spacing spacing_;
   Index bytes_ = 0;
   Index border_ = 0;
   std::vector<ByteRange> windows_;

@@ -32,6 +32,16 @@ Backend load_backend(const BackendSpec& spec) {
   return backend;
 }
 
+Backend load_ready_backend(const BackendSpec& spec) {
+  Backend backend = load_backend(spec);
+  try {
+    backend.synchronize();
+  } catch (const BackendError& error) {
+    refuse("backend {}: {}", spec.is_callers() ? "in Python" : spec.name, error.what());
+  }
+  return backend;
+}
+
 std::string python_launcher() { return module_directory() / "run-python"; }
 
 }  // namespace stridecheck::conformance

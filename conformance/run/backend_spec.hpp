@@ -35,6 +35,9 @@ PythonLoader& python_loader();
 
 /// Into this process.
 Backend load_backend(const BackendSpec& spec);
+/// It also starts the backend's device, so that one which cannot be had is an error now, and no verdict
+/// later.
+Backend load_ready_backend(const BackendSpec& spec);
 
 /// A command that runs Python where it can import stridecheck.
 std::string python_launcher();

@@ -71,7 +71,9 @@ class Run {
       int trouble = 0;
       if (job->objection.empty()) {
         if (!worker.is_running()) history.clear();
+        const auto began = std::chrono::steady_clock::now();
         judged.outcome = worker.judge(job->line);
+        judged.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
         if (is_failure(judged.outcome.verdict, true)) judged.history = history;
         if (history.size() == longest_history) history.erase(history.begin());
         history.push_back(number);

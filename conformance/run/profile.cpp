@@ -9,8 +9,9 @@ namespace stridecheck::conformance {
 // dtype its name or definition, the dtype and the conditions.
 std::vector<std::string> Profile::fields_of(const Backend& backend) {
   const std::vector<std::string> names = backend.variants();
-  std::vector<std::string> fields{backend.description(), std::to_string(backend.flags()),
-                                  backend.has_device_memory() ? "device" : "host",
+  const Device* device = backend.device().get();
+  const char* memory = device == nullptr ? "host" : device->traits().is_exclusive ? "exclusive" : "device";
+  std::vector<std::string> fields{backend.description(), std::to_string(backend.flags()), memory,
                                   std::to_string(names.size())};
   fields.insert(fields.end(), names.begin(), names.end());
   for (const Op* op : all_ops()) {
@@ -27,7 +28,8 @@ Profile::Profile(BackendSpec backend, const std::vector<std::string>& fields)
     : spec(std::move(backend)),
       description(fields.at(0)),
       flags(static_cast<std::uint32_t>(std::stoul(fields.at(1)))),
-      on_device(fields.at(2) == "device") {
+      on_device(fields.at(2) != "host"),
+      is_exclusive(fields.at(2) == "exclusive") {
   std::size_t next = 4;
   while (variants.size() < std::stoul(fields.at(3))) variants.push_back(fields.at(next++));
   for (; next < fields.size(); next += 3) {

@@ -33,6 +33,7 @@ class Profile {
   std::string description;
   std::uint32_t flags = 0;
   bool on_device = false;
+  bool is_exclusive = false;  ///< Its device may admit only one process at a time.
   std::vector<std::string> variants;
 
  private:

@@ -7,7 +7,7 @@
 #include <chrono>
 
 #include "stridecheck/conformance/judge/outcome.hpp"
-#include "stridecheck/core/dims.hpp"
+#include "stridecheck/conformance/judge/placement.hpp"
 
 namespace stridecheck::conformance {
 
@@ -54,6 +54,7 @@ struct Reply {
 
   int signal = 0;
   std::size_t step = 0;
+  Spacing spacing = Spacing::wide;
   Index fault_offset = -1;  ///< Of a bad address that lies in the case's placement.
 };
 

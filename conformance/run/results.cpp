@@ -58,6 +58,7 @@ void Results::add(Finding judged) {
   }
   total_.add(outcome);
   by_op_[{job.op, job.dtype}].add(outcome, job.is_empty);
+  by_op_[{job.op, job.dtype}].seconds += judged.seconds;
   by_purpose_[job.purpose].add(outcome);
   for (std::size_t i = 0; i < by_layout_.size(); ++i) {
     if (job.layouts[i]) by_layout_[i].add(outcome);

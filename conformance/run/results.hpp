@@ -15,6 +15,7 @@ struct Tally {
   Index uninformative = 0;  ///< Passed, but zeros would have too. Not counted under `pass`.
   Index substantial = 0;    ///< Failed, or is evidence on a case that is not empty.
   double bound_used = 0;
+  double seconds = 0;  ///< That its workers took, added up. Only kept for each op and dtype.
 
   Index count(Verdict verdict) const { return verdicts[static_cast<int>(verdict)]; }
   Index failures(bool strict) const;
@@ -33,6 +34,7 @@ struct Finding {
   Outcome outcome;
   /// The numbers of the cases that its process ran before it.
   std::vector<Index> history = {};
+  double seconds = 0;
 };
 
 using OpAndType = std::pair<const Op*, DType>;

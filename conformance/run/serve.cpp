@@ -46,6 +46,7 @@ void on_signal(int signal, siginfo_t* info, void* /*context*/) {
   Reply reply{.kind = Reply::Kind::signal, .signal = signal};
   if (const BackendMemory* memory = in_use) {
     reply.step = memory->host().step_number();
+    reply.spacing = memory->host().placement().spacing();
     const Index offset =
         reinterpret_cast<std::intptr_t>(info->si_addr) - reinterpret_cast<std::intptr_t>(memory->base());
     if (offset >= 0 && offset < memory->host().placement().bytes()) reply.fault_offset = offset;
@@ -145,7 +146,7 @@ int serve(std::span<const std::string> arguments, const HeapWatch& heap, const R
     BackendSpec spec(arguments[3]);
     spec.allowed_ulp = std::stoll(arguments[2]);
     spec.options.assign(arguments.begin() + 4, arguments.end());
-    const Backend backend = load_backend(spec);
+    const Backend backend = load_ready_backend(spec);
     // After loading, since a library may have set handlers of its own.
     catch_signals();
     const std::vector<std::string> profile = Profile::fields_of(backend);

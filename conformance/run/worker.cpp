@@ -97,10 +97,10 @@ std::vector<std::string> start(std::optional<Process>& process, const BackendSpe
          hello.death.value_or(killed_by(hello.reply.signal)).detail, output);
 }
 
-Outcome last_words(const Reply& reply, const std::string& line, bool compact) {
+Outcome last_words(const Reply& reply, const std::string& line) {
   if (reply.fault_offset < 0) return killed_by(reply.signal);
   const Case steps = parse_case(line).steps;
-  const Placement placement(steps, compact ? Spacing::compact : Spacing::wide);
+  const Placement placement(steps, reply.spacing);
   const std::string where = placement.describe(reply.step, reply.fault_offset);
   // Only device memory faults where it is backed.
   const bool backed = std::ranges::any_of(placement.windows(), [&](const ByteRange& window) {
@@ -114,6 +114,15 @@ Outcome last_words(const Reply& reply, const std::string& line, bool compact) {
 Profile probe(const BackendSpec& spec) {
   std::optional<Process> process;
   return {spec, start(process, spec, {})};
+}
+
+std::string why_unavailable(const BackendSpec& spec) {
+  try {
+    probe(spec);
+    return "";
+  } catch (const InputError& error) {
+    return error.what();
+  }
 }
 
 void Worker::stop() {
@@ -134,9 +143,7 @@ Answer Worker::receive_answer(Process& process, const std::string& line) const {
   // sticky error on its device, or written where no canary lies.
   const bool trusted = reply.verdict <= Verdict::wrong || (profile_.spec.is_python() && !profile_.on_device);
   if (reply.kind == Reply::Kind::signal || !trusted) process.stop(false);
-  if (reply.kind == Reply::Kind::signal) {
-    return {last_words(reply, line, profile_.on_device || options_.times)};
-  }
+  if (reply.kind == Reply::Kind::signal) return {last_words(reply, line)};
   return {{reply.verdict, std::move(message.fields.at(0)), reply.bound_used, reply.informative,
            std::move(message.fields.at(1)), reply.gross, reply.missed, reply.relative_error},
           reply.seconds};

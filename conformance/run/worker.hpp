@@ -15,6 +15,9 @@ struct WorkerOptions {
 /// Loads a backend in a worker. Throws InputError if it cannot be loaded, or does not survive that.
 Profile probe(const BackendSpec& spec);
 
+/// Why that fails, as it does for a GPU's backend without one. Empty if it does not.
+std::string why_unavailable(const BackendSpec& spec);
+
 /// Judges cases in a process of its own, and starts another when that one cannot go on. Use it from one
 /// thread only: the process is killed when the thread that started it ends.
 class Worker {

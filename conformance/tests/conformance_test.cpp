@@ -7,8 +7,8 @@
 namespace stridecheck::conformance {
 namespace {
 
-void expect_pass(const Backend& backend, int threads, const std::string& line, const Outcome& outcome) {
-  if (outcome.verdict != Verdict::pass) ADD_FAILURE() << describe({backend.name(), threads}, line, outcome);
+void expect_pass(const std::string& backend, int threads, const std::string& line, const Outcome& outcome) {
+  if (outcome.verdict != Verdict::pass) ADD_FAILURE() << describe({backend, threads}, line, outcome);
 }
 
 std::vector<Case> regressions_of(const Op& op) {
@@ -31,7 +31,8 @@ TEST_P(Kernels, Cpu) {
   for (const std::string& variant : backends.front().variants()) backends.emplace_back("cpu:" + variant);
   const auto put = [&](std::span<const Backend> some, const Case& steps) {
     const std::vector<Outcome> outcomes = judge_in_process(some, steps, threads);
-    for (std::size_t i = 0; i < some.size(); ++i) expect_pass(some[i], threads, to_line(steps), outcomes[i]);
+    for (std::size_t i = 0; i < some.size(); ++i)
+      expect_pass(some[i].name(), threads, to_line(steps), outcomes[i]);
   };
   for (const Case& steps : regressions_of(*GetParam())) put(backends, steps);
   for (const DType dtype : all_dtypes) {
@@ -45,19 +46,20 @@ TEST_P(Kernels, Cpu) {
   }
 }
 
-/// The two variants take different seeds, so that their samples differ.
-void check_device(const std::string& name, const Op& op) {
+/// The variants take different seeds, so that their samples differ. One in `step` of a sample is run.
+void check_device(const std::vector<std::string>& names, const Op& op, Index step = 1) {
   std::uint64_t seed = test_seed();
-  for (const Backend& backend : {Backend(name), Backend(name + ":tiny")}) {
+  for (const std::string& name : names) {
+    const Profile backend = probe(name);
     Worker worker(backend, {});
     const auto put = [&](const Case& steps) {
-      expect_pass(backend, 1, to_line(steps), worker.judge(to_line(steps)));
+      expect_pass(name, 1, to_line(steps), worker.judge(to_line(steps)));
     };
     std::ranges::for_each(regressions_of(op), put);
     for (const DType dtype : all_dtypes) {
       if (!op.takes(dtype)) continue;
       const Generator generator(op, dtype, seed);
-      for (Index i = 0; i < sample_size(generator) && !testing::Test::HasFailure(); ++i) {
+      for (Index i = 0; i < sample_size(generator) && !testing::Test::HasFailure(); i += step) {
         const Case steps = generator.at(i).steps;
         if (!backend.declares(SC_EMULATED) || suits_emulator(steps)) put(steps);
       }
@@ -66,14 +68,19 @@ void check_device(const std::string& name, const Op& op) {
   }
 }
 
-TEST_P(Kernels, CudaEmulated) { check_device("cuda-sim", *GetParam()); }
+TEST_P(Kernels, CudaEmulated) { check_device({"cuda-sim", "cuda-sim:tiny"}, *GetParam()); }
+
+/// Watching whole granules makes a small case several times slower.
+TEST_P(Kernels, CudaEmulatedHarshly) {
+  check_device({"cuda-sim:harsh"}, *GetParam(), is_full_run() ? 1 : 16);
+}
 
 INSTANTIATE_TEST_SUITE_P(Ops, Kernels, testing::ValuesIn(all_ops()),
                          [](const auto& parameter) { return std::string(parameter.param->name); });
 
 TEST(Gpu, RunsOurKernels) {
   if (const std::string reason = why_unavailable("cuda"); !reason.empty()) GTEST_SKIP() << reason;
-  for (const Op& op : op_table) check_device("cuda", op);
+  for (const Op& op : op_table) check_device({"cuda", "cuda:tiny"}, op);
 }
 
 /// A peer's own arithmetic has faults on extreme values, which vary with its version and the CPU.
@@ -91,7 +98,7 @@ class Adapter : public testing::TestWithParam<std::string> {};
 
 TEST_P(Adapter, CallsItsLibraryRightly) {
   if (const std::string reason = why_unavailable(GetParam()); !reason.empty()) GTEST_SKIP() << reason;
-  const Profile peer = Backend(GetParam());
+  const Profile peer = probe(GetParam());
   Index passed = 0;
   for (const Op& op : op_table) {
     const Index count = sample_size(Generator(op, DType::f32, test_seed()));

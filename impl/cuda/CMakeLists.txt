@@ -1,18 +1,17 @@
 add_subdirectory(sim)
 
-set(launchers cuda.cpp device_api.cpp elementwise.cpp multiply.cpp)
+set(launchers context.cpp cuda.cpp cuda_backend.cpp elementwise.cpp multiply.cpp platform.cpp)
 set(kernels kernels/arithmetic.cu kernels/cat.cu kernels/move.cu kernels/product.cu kernels/rows.cu)
 set(cublas_peer ${PROJECT_SOURCE_DIR}/impl/peers/cublas/backend.cpp)
 
 stridecheck_emulated_sources(emulated_kernels ${kernels})
 stridecheck_library(cuda_sim
-  SOURCES context.cpp ${launchers} ${emulated_kernels} emulated/plain_gemm.cpp emulated/platform.cpp
+  SOURCES ${launchers} ${emulated_kernels} emulated/plain_gemm.cpp
   PUBLIC stridecheck::plan stridecheck::emulator)
 stridecheck_backend(cuda-sim SOURCES backend.cpp LINK stridecheck::cuda_sim)
 stridecheck_backend(cublas-sim FOR_TESTS SOURCES ${cublas_peer} LINK stridecheck::cuda_sim)
 
 if(CMAKE_CUDA_COMPILER)
-  list(APPEND kernels gpu/stall.cu)
   # nvcc spends five seconds on each file's headers, and CMake's own unity build leaves CUDA out.
   if(CMAKE_UNITY_BUILD)
     list(TRANSFORM kernels REPLACE "(.+)" "#include \"stridecheck/impl/cuda/\\1\"\n")
@@ -21,12 +20,12 @@ if(CMAKE_CUDA_COMPILER)
     file(CONFIGURE OUTPUT ${kernels} CONTENT "${includes}")
   endif()
   stridecheck_library(cuda
-    SOURCES context.cpp ${launchers} ${kernels} gpu/cublas.cpp gpu/platform.cpp gpu/sparse_memory.cpp
+    SOURCES ${launchers} ${kernels} gpu/cublas.cpp
     PUBLIC stridecheck::plan stridecheck::cudart)
   # With no fused roundings of nvcc's own, a GPU does the arithmetic that the emulator checked.
   set(nvcc_flags -fmad=false --threads=0 -Xptxas=--warn-on-spills,--warn-on-local-memory-usage -DFMT_USE_CONSTEXPR=1)
-  # With the nvcc that the kernels are tuned for, a spill fails the build.
-  if(STRIDECHECK_WERROR OR CUDAToolkit_VERSION MATCHES "^13\\.0")
+  # A spill fails our own builds, and never a user's.
+  if(STRIDECHECK_WERROR OR "$ENV{STRIDECHECK_NO_SPILLS}")
     list(APPEND nvcc_flags -Werror=all-warnings)
   endif()
   target_compile_options(stridecheck_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>")

@@ -12,12 +12,20 @@ void check(cudaError_t status, std::string_view what) {
   throw std::runtime_error(message);
 }
 
-int device_attribute(cudaDeviceAttr attribute) {
+int current_device() {
   int device = 0;
-  int value = 0;
   check(cudaGetDevice(&device), "cudaGetDevice");
-  check(cudaDeviceGetAttribute(&value, attribute, device), "cudaDeviceGetAttribute");
+  return device;
+}
+
+int device_attribute(cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, current_device()), "cudaDeviceGetAttribute");
   return value;
+}
+
+bool library_takes(DType dtype) {
+  return dtype != DType::bf16 || device_attribute(cudaDevAttrComputeCapabilityMajor) >= 8;
 }
 
 Tuning Tuning::for_this_device() {
@@ -33,7 +41,7 @@ Scratch::Scratch(Index bytes, const Context& context) : stream_(context.stream) 
 
 Scratch::~Scratch() {
   // Only a sticky error makes this fail, and the next call reports that.
-  if (memory_ != nullptr) static_cast<void>(cudaFreeAsync(memory_, stream_));
+  if (memory_ != nullptr) static_cast<void>(platform::release_scratch(memory_, stream_));
 }
 
 }  // namespace stridecheck::cuda

@@ -6,7 +6,7 @@
 
 #include <functional>
 
-#include "stridecheck/impl/plan/column_major.hpp"
+#include "stridecheck/impl/cuda/gemm_library.hpp"
 
 namespace stridecheck::cuda {
 
@@ -23,13 +23,10 @@ struct Tuning {
   static constexpr Tuning tiny() { return {64, 3, 16, Index{12} << 10, 256}; }
 };
 
-using Gemm = void (*)(const plan::GemmCall& call, void* stream);
-
 struct Context {
   cudaStream_t stream = nullptr;
   Tuning tuning;
-  /// Returns null where there is no library. It is asked only for a float product.
-  Gemm (*find_gemm)() = nullptr;
+  const GemmLibrary* gemm = nullptr;
   /// Told of each launch: the kernel's address, or null for a library's, and its tier.
   std::function<void(const void*, std::string_view)> on_launch = {};
 };
@@ -37,7 +34,10 @@ struct Context {
 /// Throws std::runtime_error unless a CUDA call succeeded.
 void check(cudaError_t status, std::string_view what);
 
+int current_device();
 int device_attribute(cudaDeviceAttr attribute);
+/// Whether cuBLAS multiplies this float type on the current device. It lacks bf16 before sm_80.
+bool library_takes(DType dtype);
 
 /// Device memory that work queued on the stream may use while this lives.
 class Scratch {

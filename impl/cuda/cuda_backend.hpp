@@ -2,37 +2,28 @@
 
 #include "stridecheck/core/host_backend.hpp"
 #include "stridecheck/impl/cuda/cuda.hpp"
-#include "stridecheck/impl/cuda/device_api.hpp"
-#include "stridecheck/impl/cuda/platform.hpp"
 
 namespace stridecheck::cuda {
 
-/// The variant "tiny" uses Tuning::tiny(), and does without cuBLAS.
+/// The variant "tiny" uses Tuning::tiny(), and does without cuBLAS. The emulator also has "harsh".
 class CudaBackend : public BackendImplementation {
  public:
-  explicit CudaBackend(std::string_view variant) : device_name_(platform::require_device()) {
-    if (!variant.empty() && variant != "tiny") refuse("no variant '{}'; it has: tiny", variant);
-    context.tuning = variant.empty() ? Tuning::for_this_device() : Tuning::tiny();
-    if (variant.empty()) context.find_gemm = platform::find_gemm;
-  }
+  explicit CudaBackend(std::string_view variant);
 
-  std::string description() const override { return "stridecheck's CUDA kernels, on " + device_name_; }
-  std::uint32_t flags() const override { return SC_ANY_OVERLAP | SC_CANONICAL | platform::flags(); }
-  std::vector<std::string> variants() const override { return {"tiny"}; }
-  DLDevice device() const override { return {kDLCUDA, 0}; }
-  const ScDeviceApi* device_api() const override { return &cuda::device_api(); }
+  std::string description() const override;
+  std::uint32_t flags() const override;
+  std::vector<std::string> variants() const override;
+  DLDevice device() const override { return {kDLCUDA, device_}; }
   bool supports(const Op& /*op*/, DType /*dtype*/) const override { return true; }
 
-  void start(const Call& call, int /*threads*/, void* stream) override {
-    Context on_stream = context;
-    on_stream.stream = static_cast<cudaStream_t>(stream);
-    run(call, on_stream);
-  }
+  /// On the current device, which need not be its own.
+  void start(const Call& call, int threads, void* stream) override;
 
   Context context;
 
  private:
-  std::string device_name_;
+  int device_;
+  bool is_tiny_;
 };
 
 }  // namespace stridecheck::cuda

@@ -6,17 +6,26 @@ namespace {
 
 plan::LoopNest reversed(plan::LoopNest nest) {
   std::swap(nest.origin[0], nest.origin[1]);
+  std::swap(nest.element_bytes[0], nest.element_bytes[1]);
   for (plan::Axis& axis : nest.axes) std::swap(axis.stride_bytes[0], axis.stride_bytes[1]);
   return nest;
+}
+
+void convert(plan::LoopNest nest, DType from, DType to, const Context& context) {
+  if (from == to) {
+    copy(nest, context);
+    return;
+  }
+  plan::simplify(nest);
+  launch_cast(nest, from, to, context);
 }
 
 }  // namespace
 
 void multiply(const Call& call, const Context& context) {
   const plan::Product product = plan::product_of(call);
-  std::optional<plan::GemmPlan> gemms = plan::GemmPlan::of(product);
-  const Gemm gemm = gemms && context.find_gemm != nullptr ? context.find_gemm() : nullptr;
-  if (!gemms || gemm == nullptr) {
+  std::optional<plan::GemmPlan> gemms = plan::GemmPlan::of(product, plan::Sums::in_blocks);
+  if (!gemms || context.gemm == nullptr || !library_takes(product.dtype)) {
     launch_product(product, context);
     return;
   }
@@ -24,20 +33,26 @@ void multiply(const Call& call, const Context& context) {
   const std::array<Scratch, 3> packed{Scratch(gemms->packed_bytes(0), context),
                                       Scratch(gemms->packed_bytes(1), context),
                                       Scratch(gemms->packed_bytes(2), context)};
+  const DType sum_dtype = gemms->c_dtype();
   std::optional<plan::LoopNest> unpacking;
   for (int operand = 0; operand < 3; ++operand) {
     if (packed[operand].get() == nullptr) continue;
     const plan::LoopNest packing = gemms->pack(operand, packed[operand].get());
-    if (operand == 0) unpacking = reversed(packing);
-    if (operand != 0 || reads_out(*call.op, call.attributes)) copy(packing, context);
+    if (operand != 0) {
+      copy(packing, context);
+      continue;
+    }
+    unpacking = reversed(packing);
+    if (reads_out(*call.op, call.attributes)) convert(packing, product.dtype, sum_dtype, context);
   }
-  if (product.bias.origin != nullptr) copy(gemms->bias_nest(), context);
+  if (product.bias.origin != nullptr) convert(gemms->bias_nest(), product.dtype, sum_dtype, context);
   const bool packs = std::ranges::any_of(packed, &Scratch::get);
+  const int device = current_device();
   gemms->for_each_call([&](const plan::GemmCall& one) {
     if (context.on_launch) context.on_launch(nullptr, packs ? "cuBLAS on packed operands" : "cuBLAS");
-    gemm(one, context.stream);
+    context.gemm->run(one, device, context.stream);
   });
-  if (unpacking) copy(*unpacking, context);
+  if (unpacking) convert(*unpacking, sum_dtype, product.dtype, context);
 }
 
 }  // namespace stridecheck::cuda

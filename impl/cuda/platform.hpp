@@ -1,4 +1,4 @@
-// All that differs between a GPU and the emulator. gpu/ and emulated/ each define it.
+// What the machine offers the kernels. But for cuBLAS, a GPU and the emulator run the same code.
 #pragma once
 
 #include "stridecheck/core/plugin.h"
@@ -9,23 +9,19 @@ namespace stridecheck::cuda::platform {
 /// SC_EMULATED, or nothing.
 std::uint32_t flags();
 
-/// The device's name. Throws InputError, with the reason, if there is none that can run the kernels.
-std::string require_device();
+/// The current device's number. Throws InputError, with the reason, if there is none that this runtime can
+/// use.
+int require_device();
+std::string device_name(int device);
+/// Throws InputError unless the current device can run this kernel's code, which the driver may have to
+/// compile first.
+void require_code(const void* kernel);
 
-/// cuBLAS, which is loaded on the first call. Null where it is missing.
-Gemm find_gemm();
+/// cuBLAS, which is loaded on the first call, or its stand-in. Null where it is missing.
+const GemmLibrary* gemm_library();
 
-/// In stream order. cudaFreeAsync releases it.
+/// In stream order, on a device that has memory pools. On any other, the release waits for the device.
 cudaError_t allocate_scratch(void** memory, std::size_t bytes, cudaStream_t stream);
-
-/// Null when there is not that much.
-void* allocate_sparse(std::size_t bytes, std::span<const ScRange> used);
-/// For what came from allocate_sparse or cudaMalloc. It waits for the device.
-void release(void* memory);
-
-void stall(cudaStream_t stream);
-
-/// Throws, as unsupported, if work has been dropped since the last call. Only the emulator drops any.
-void require_all_work_done();
+cudaError_t release_scratch(void* memory, cudaStream_t stream);
 
 }  // namespace stridecheck::cuda::platform

@@ -1,5 +1,9 @@
 # As someone who cares for speed would build these. The modules run on this machine's CPU only.
 set(native_flags -O3 -march=native -ffp-contract=fast -fno-math-errno)
+# ccache hashes -march=native as text, so it would hand this CPU's code to another. The seed differs with the CPU.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -march=native -dM -E -x c++ /dev/null OUTPUT_VARIABLE native_macros)
+string(SHA1 cpu_hash "${native_macros}")
+list(APPEND native_flags -frandom-seed=${cpu_hash})
 
 stridecheck_library(peers SOURCES blas_product.cpp PUBLIC stridecheck::plan OpenMP::OpenMP_CXX)
 target_compile_options(stridecheck_peers PRIVATE ${native_flags})

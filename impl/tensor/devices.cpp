@@ -46,7 +46,8 @@ class Gpu {
     while (taken.empty()) {
       try {
         taken.push_back({backend.device()->allocate(bytes), bytes});
-      } catch (const BackendError&) {
+      } catch (const BackendError& error) {
+        if (error.status() != SC_UNSUPPORTED) throw;
         if (spare_.empty()) throw std::bad_alloc();
         spare_.clear();
         spare_bytes_ = 0;
@@ -88,6 +89,8 @@ const Backend& backend_of(Device device) {
 std::string_view name_of(Device device) {
   return std::array{"cpu", "cuda", "cuda-sim", "reference"}.at(static_cast<std::size_t>(device));
 }
+
+int gpu_number(Device device) { return is_host(device) ? 0 : gpu(device).backend.gpu_number(); }
 
 std::shared_ptr<void> allocate(Device device, Index bytes) {
   if (!is_host(device)) return gpu(device).allocate(bytes);

@@ -8,6 +8,9 @@ namespace stridecheck::tensor {
 
 inline bool is_host(Device device) { return device == Device::cpu || device == Device::reference; }
 
+/// The GPU that was current when the device was first used.
+int gpu_number(Device device);
+
 /// Throws std::bad_alloc, or InputError for a device that is not there.
 std::shared_ptr<void> allocate(Device device, Index bytes);
 

@@ -2,6 +2,7 @@
 
 #include "stridecheck/core/abi_call.hpp"
 #include "stridecheck/core/validate.hpp"
+#include "stridecheck/impl/tensor/devices.hpp"
 
 namespace stridecheck::tensor {
 namespace {
@@ -14,9 +15,9 @@ struct Exported {
 
 Device device_of(DLDevice device) {
   if (device.device_type == kDLCPU) return Device::cpu;
-  if (device.device_type == kDLCUDA && device.device_id == 0) return Device::cuda;
+  if (device.device_type == kDLCUDA && device.device_id == gpu_number(Device::cuda)) return Device::cuda;
   if (device.device_type == kDLExtDev) return Device::cuda_sim;
-  refuse("from_dlpack: device {} of type {} is neither the CPU nor the first GPU", device.device_id,
+  refuse("from_dlpack: device {} of type {} is neither the CPU nor the GPU in use", device.device_id,
          static_cast<int>(device.device_type));
 }
 
@@ -29,7 +30,7 @@ DLManagedTensor* to_dlpack(const Tensor& tensor) {
   auto* exported = new Exported{tensor, tensor.as_view()};
   View& layout = exported->layout;
   exported->managed = {{layout.data,
-                        {type, 0},
+                        {type, gpu_number(tensor.device())},
                         layout.rank(),
                         stridecheck::to_dlpack(layout.dtype),
                         layout.shape.begin(),

@@ -125,25 +125,6 @@ class Message(Structure):
 
 
 Why = POINTER(Message)
-Transfer = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, Why)
-StreamCommand = CFUNCTYPE(c_int, c_void_p, c_void_p, Why)
-
-
-class DeviceApi(Structure):
-    _fields_ = (
-        ("allocate", CFUNCTYPE(c_void_p, c_void_p, c_size_t)),
-        ("release", CFUNCTYPE(None, c_void_p, c_void_p)),
-        ("upload", Transfer),
-        ("download", Transfer),
-        ("create_stream", c_void_p),
-        ("destroy_stream", c_void_p),
-        ("synchronize", StreamCommand),
-        ("allocate_sparse", c_void_p),
-        ("copy", Transfer),
-        ("stall", StreamCommand),
-        ("start_timer", StreamCommand),
-        ("stop_timer", CFUNCTYPE(c_int, c_void_p, c_void_p, POINTER(c_double), Why)),
-    )
 
 
 class Backend(Structure):
@@ -156,7 +137,7 @@ class Backend(Structure):
         ("context", c_void_p),
         ("supports", CFUNCTYPE(c_int, c_void_p, c_char_p, DataType)),
         ("run", CFUNCTYPE(c_int, c_void_p, POINTER(Call), Why)),
-        ("device_api", POINTER(DeviceApi)),
+        ("device_api", c_void_p),
         ("accepts", CFUNCTYPE(c_void_p, c_void_p, c_char_p, DataType)),
     )
 

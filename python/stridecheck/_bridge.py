@@ -4,13 +4,13 @@ import contextlib
 import ctypes
 from typing import Any
 
-from stridecheck import _abi
+from stridecheck import _abi, _native
+from stridecheck._autotuning import watch_autotuner
 from stridecheck._custom import Op
 from stridecheck._errors import WrongResultError, exception_text
 from stridecheck._frameworks import Torch, framework_named
 from stridecheck._invocation import Invocation
 from stridecheck._kernels import Kernel, Kernels
-from stridecheck._torch_device import TorchDevice
 
 
 class Bridge:
@@ -30,14 +30,12 @@ class Bridge:
             for key, kernel in kernels.by_op.items()
         }
 
-        self._device = None
         description = kernels.description or f"functions on {self._framework.version}"
         self.backend = _abi.Backend(_abi.ABI_VERSION, kernels.flags, device=_abi.Device(_abi.HOST, 0))
         if kernels.device != "cpu" and isinstance(self._framework, Torch):
-            self._device = TorchDevice(self._framework, kernels.device)
-            self.backend.device = _abi.Device(_abi.CUDA, 0)
-            self.backend.device_api = ctypes.pointer(self._device.api)
-            description += f", on {self._device.name}"
+            number, name = self._framework.gpu_named(kernels.device)
+            self.backend.device = _abi.Device(_abi.CUDA, number)
+            description += f", on {name}"
         self.backend.description = description.encode(errors="replace")
         _abi.set_functions(self.backend, supports=self._supports, accepts=self._accepts, run=self._run)
 
@@ -60,9 +58,13 @@ class Bridge:
         if self._sets_threads and call.threads != self._threads:
             self._threads = call.threads
             self._framework.use_threads(call.threads)
-        return Invocation(
-            self._kernel_for(call), call, self._framework, (self._device or self._framework).wrap
-        )
+        return Invocation(self._kernel_for(call), call, self._framework)
+
+    def _place_of(self, call: _abi.Call) -> Any:
+        device = call.outputs[0].tensor.device
+        if device.type == _abi.HOST or not isinstance(self._framework, Torch):
+            return contextlib.nullcontext()
+        return self._framework.on_stream(device.number, call.stream)
 
     def _call(self, call: _abi.Call) -> None:
         Bridge.timing = bool(call.repeated)
@@ -79,12 +81,16 @@ class Bridge:
         if self._repeated is not None and self._repeated.key == invocation.key:
             invocation = self._repeated
         self._repeated = None
+        watch_autotuner()
         with self._framework.compiling_always():
             invocation.run_once(call)
+        # The function has only now imported Triton, and may have tuned unseen.
+        if watch_autotuner():
+            _native.library().sc_note_tuning()
 
     def _run(self, _context: int, call: Any, why: Any) -> int:
         try:
-            with self._device.on_stream() if self._device else contextlib.nullcontext():
+            with self._place_of(call.contents):
                 self._call(call.contents)
         except NotImplementedError as error:
             why.contents.write(str(error).partition("\n")[0] or "it raised NotImplementedError")

@@ -1,5 +1,6 @@
 """Any op on any backend, on the caller's own arrays."""
 
+import contextlib
 import ctypes
 import numbers
 import os
@@ -136,8 +137,11 @@ def call(
     if out is None:
         out = _allocate(request, named[0][1], framework)
     request.outputs = ctypes.pointer(_operand("out", _layout(op, "out", out)))
-    if (device := named[0][1].device) != "cpu":
-        request.stream = framework.torch.cuda.current_stream(device).cuda_stream  # type: ignore[attr-defined]
     _loading.install_loader()
-    _native.checked("sc_call", os.fsencode(backend), ctypes.byref(request))
+    with contextlib.ExitStack() as stack:
+        if (device := named[0][1].device) != "cpu" and torch is not None:
+            # A backend that is loaded now must not start another GPU.
+            stack.enter_context(torch.cuda.device(device))
+            request.stream = torch.cuda.current_stream(device).cuda_stream
+        _native.checked("sc_call", os.fsencode(backend), ctypes.byref(request))
     return out

@@ -183,6 +183,15 @@ def _check_in_best_workers(
     return report
 
 
+def _title_of(function: Any) -> str:
+    """Tools that read JUnit files keep only one of two tests with the same name."""
+    function = getattr(function, "func", function)
+    name = getattr(function, "__qualname__", type(function).__name__).replace("<locals>.", "")
+    if not name.endswith("<lambda>"):
+        return name
+    return f"lambda at {Path(function.__code__.co_filename).name}:{function.__code__.co_firstlineno}"
+
+
 def _kernels_of(op: str | Op | Kernels, function: Callable[..., Any] | None, **given: Any) -> Kernels:
     given = {name: value for name, value in given.items() if value is not None}
     if isinstance(op, Kernels) != (function is None):
@@ -195,7 +204,7 @@ def _kernels_of(op: str | Op | Kernels, function: Callable[..., Any] | None, **g
         return op
     assert function is not None
     of_op = {name: given.pop(name) for name in ("dtypes", "accepts") if name in given}
-    kernels = Kernels(description=getattr(function, "__name__", "function"), **given)
+    kernels = Kernels(description=_title_of(function), **given)
     kernels.add(op, function, **of_op)
     return kernels
 

@@ -38,8 +38,9 @@ class Layout:
     @staticmethod
     def of(tensor: _abi.Tensor) -> "Layout":
         dtype = _abi.DTYPE_NAMES[tensor.dtype.code, tensor.dtype.bits]
-        rank = tensor.rank
-        return Layout(tensor.data or 0, dtype, tuple(tensor.shape[:rank]), tuple(tensor.strides[:rank]))
+        shape, strides = tuple(tensor.shape[: tensor.rank]), tuple(tensor.strides[: tensor.rank])
+        device = "cpu" if tensor.device.type == _abi.HOST else f"cuda:{tensor.device.number}"
+        return Layout(tensor.data or 0, dtype, shape, strides, device)
 
     @property
     def element_bytes(self) -> int:
@@ -173,19 +174,38 @@ class Torch(Framework):
         )
         self.types = dict(zip(_abi.DLPACK_TYPES, own, strict=True))
 
-    def view(self, storage: Any, storage_address: int, layout: Layout) -> Any:
-        """`storage` is a tensor of bytes."""
+    def wrap(self, layout: Layout) -> Any:
         if any(stride < 0 for stride in layout.strides):
             raise NotImplementedError("PyTorch has no negative strides")
-        offset = (layout.address - storage_address) // layout.element_bytes
-        tensor = self.torch.empty(0, dtype=self.types[layout.dtype], device=storage.device)
-        return tensor.set_(storage.untyped_storage(), offset, layout.shape, layout.strides)
-
-    def wrap(self, layout: Layout) -> Any:
         # From a boundary, so that a view with an offset has a storage_offset too.
         first = layout.address - layout.address % 64
         size = max(layout.span().stop - first, 0)
-        return self.view(self.torch.from_numpy(raw_view(Layout(first, "i8", (size,), (1,)))), first, layout)
+        device = self.torch.device(layout.device)
+        if layout.device == "cpu":
+            storage = self.torch.from_numpy(raw_view(Layout(first, "i8", (size,), (1,)))).untyped_storage()
+        else:
+            # The public ways ask the driver about the address, which for an empty tensor may be unmapped.
+            storage = self.torch._C._construct_storage_from_data_pointer(first, device, size)
+        tensor = self.torch.empty(0, dtype=self.types[layout.dtype], device=device)
+        offset = (layout.address - first) // layout.element_bytes
+        return tensor.set_(storage, offset, layout.shape, layout.strides)
+
+    def gpu_named(self, name: str) -> tuple[int, str]:
+        """Its number and its product name."""
+        cuda = self.torch.cuda
+        if not cuda.is_available():
+            raise ValueError(
+                f"there is no usable GPU for {self.version}; Triton's interpreter runs with device 'cpu'"
+            )
+        number = int(name.partition(":")[2] or cuda.current_device())
+        if number >= cuda.device_count():
+            raise ValueError(f"device is {name!r}, but PyTorch sees only {cuda.device_count()} GPUs")
+        return number, cuda.get_device_name(number)
+
+    def on_stream(self, number: int, stream: int | None) -> Any:
+        """Makes a GPU and one of its streams the current ones."""
+        cuda = self.torch.cuda
+        return cuda.stream(cuda.ExternalStream(stream, number) if stream else cuda.default_stream(number))
 
     def layout_of(self, array: Any) -> Layout:
         if array.layout != self.torch.strided or array.is_neg():

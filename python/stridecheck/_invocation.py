@@ -1,6 +1,5 @@
 """One call of a user's function: its arguments, and what is made of its result."""
 
-from collections.abc import Callable
 from typing import Any
 
 from stridecheck import _abi
@@ -28,16 +27,14 @@ def _operands_of(call: _abi.Call) -> list[_abi.Operand]:
 
 
 class Invocation:
-    def __init__(
-        self, kernel: Kernel, call: _abi.Call, framework: Framework, wrap: Callable[[Layout], Any]
-    ) -> None:
+    def __init__(self, kernel: Kernel, call: _abi.Call, framework: Framework) -> None:
         self._kernel = kernel
         self._framework = framework
         self._input_count = call.input_count
         self._operands = _operands_of(call)
         self._layouts = [Layout.of(operand.tensor) for operand in self._operands]
         # One view is one object, as it is when a user writes f(x, out=x).
-        arrays = {layout: wrap(layout) for layout in set(self._layouts)}
+        arrays = {layout: framework.wrap(layout) for layout in set(self._layouts)}
         self._arrays = [arrays[layout] for layout in self._layouts]
         self._before = [framework.layout_of(array) for array in self._arrays]
 

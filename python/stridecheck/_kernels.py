@@ -1,6 +1,7 @@
 """Python functions as a backend: which ops they do, and what their parameters ask for."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -102,7 +103,7 @@ class Kernels:
     ) -> None:
         if framework not in ("numpy", "torch"):
             raise ValueError(f"framework is {framework!r}, but must be 'numpy' or 'torch'")
-        if device != "cpu" and not (framework == "torch" and device.partition(":")[0] == "cuda"):
+        if device != "cpu" and not (framework == "torch" and re.fullmatch(r"cuda(:[0-9]+)?", device)):
             raise ValueError(
                 f"device is {device!r}, but must be 'cpu', or with framework 'torch' also 'cuda'"
             )

@@ -84,8 +84,18 @@ def _closed(function: Any) -> dict[str, Any]:
     return dict(inspect.getclosurevars(function).nonlocals)
 
 
-def _triton_kernel(function: Any) -> Any:
-    return importlib.import_module("triton").jit(function)
+def _triton_kernel(function: Any, options: dict[str, Any], hooks: list[Any]) -> Any:
+    kernel = importlib.import_module("triton").jit(function, **options)
+    for hook in hooks:
+        kernel.add_pre_run_hook(hook)
+    return kernel
+
+
+def _jit_options(kernel: Any) -> dict[str, Any]:
+    """What was given to triton.jit. The interpreter keeps it together, and the compiler apart."""
+    held = getattr(kernel, "kwargs", None) or {**vars(kernel), "repr": vars(kernel).get("_repr")}
+    names = inspect.signature(importlib.import_module("triton").jit).parameters.keys() - {"fn"}
+    return {name: held[name] for name in names if held.get(name) is not None}
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -119,7 +129,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         ):
             return _open_extension, (value.__name__, value.__file__)
         if kind.__module__.startswith("triton.") and kind.__name__ in ("JITFunction", "InterpretedFunction"):
-            return _triton_kernel, (value.fn,)
+            return _triton_kernel, (value.fn, _jit_options(value), getattr(value, "pre_run_hooks", []))
         return super().reducer_override(value)
 
 

@@ -18,7 +18,6 @@ from stridecheck.__main__ import take_over_process
 COMPILERS = (
     "/triton/compiler/",
     "/triton/runtime/build.py",
-    "/triton/runtime/autotuner.py",
     "/torch/_dynamo/convert_frame.py",
     "/torch/utils/cpp_extension.py",
     "/numba/core/compiler.py",

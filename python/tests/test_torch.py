@@ -1,9 +1,9 @@
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from conftest import BUILD
 
 import stridecheck as sc
 
@@ -88,74 +88,36 @@ def test_either_may_bring_openmp_first(first):
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-@pytest.mark.long
-def test_the_triton_example_passes():
-    pytest.importorskip("triton")
-    subprocess.run([sys.executable, Path(__file__).parents[2] / "examples/triton_softmax.py"], check=True)
-
-
-def test_a_compiled_triton_kernel_reaches_the_worker_with_its_source():
-    triton = pytest.importorskip("triton")
-
-    @triton.jit
-    def kernel(pointer):
-        pass
-
-    assert sc.check(
-        "neg",
-        lambda x: -x if "def kernel(pointer)" in kernel.src else x,
-        framework="torch",
-        count=23,
-        fork=False,
-    )
-
-
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
 def test_cuda_without_a_gpu_is_a_clear_error():
     with pytest.raises(ValueError, match="no usable GPU"):
         sc.check("neg", lambda x: -x, framework="torch", device="cuda")
 
 
-PRETEND_GPU = """
-import contextlib, os, time, types, torch, stridecheck
+VERSIONED = """
+#include <stridecheck/impl/tensor/dlpack.hpp>
+#include <ATen/dlpack.h>
+#include <stridecheck/impl/tensor/make.hpp>
+using namespace stridecheck::tensor;
 
-class Event:
-    def __init__(self, enable_timing): pass
-    def record(self): self.time = time.perf_counter()
-    def synchronize(self): pass
-    def elapsed_time(self, later): return 1e3 * (later.time - self.time)
-
-broken = []
-def synchronize():
-    if broken: raise RuntimeError("CUDA error: an illegal memory access was encountered")
-
-torch.cuda = types.SimpleNamespace(
-    is_available=lambda: True,
-    Stream=lambda device: types.SimpleNamespace(synchronize=synchronize),
-    Event=Event,
-    stream=lambda stream: contextlib.nullcontext(),
-    get_device_name=lambda device: "no GPU",
-    _sleep=lambda cycles: None,
-    empty_cache=lambda: None,
-    get_device_properties=lambda device: types.SimpleNamespace(L2_cache_size=64))
-torch.device = lambda name, real=torch.device: real("cpu")
-
-kernels = stridecheck.Kernels("torch", device="cuda")
-@kernels.op("neg")
-def neg(x):
-    if x.shape == (3,): broken.append(True)
-    return -x
+int main() {
+  const Tensor x = arange(3);
+  if (from_dlpack(to_dlpack_versioned(x)).data() != x.data()) return 1;
+  DLManagedTensorVersioned* locked = to_dlpack_versioned(x);
+  locked->flags |= DLPACK_FLAG_BITMASK_READ_ONLY;
+  const Tensor copy = from_dlpack(locked);
+  return copy.data() != x.data() && copy.get({2}) == 2 ? 0 : 2;
+}
 """
 
 
-def test_the_device_path_gets_a_new_worker_after_a_sticky_error(stridecheck, cases, tmp_path, monkeypatch):
-    """Host memory stands in for the GPU's, so this shows our own logic and nothing of CUDA."""
-    monkeypatch.setitem(os.environ, "STRIDECHECK_PYTHON", sys.executable)
-    (tmp_path / "gpu.py").write_text(PRETEND_GPU)
-    file = cases("neg f32 x=[2,5]:[1,3]+1", "neg f32 x=[3]", "neg f32 x=[4]")
-    output = stridecheck("check", "--backend", "gpu.py:kernels", "--cases", file, "--jobs", "1", status=1)
-    assert "illegal memory access" in output
-    assert "2 pass, 0 unsupported, 1 crash" in output
-    assert "of the limit" in stridecheck(
-        "bench", "--backend", "gpu.py:kernels", "--cases", cases("neg f32 x=[64]"), "--rounds", "1"
+def test_our_headers_give_way_to_pytorchs_dlpack_and_copy_what_is_read_only(tmp_path):
+    places = [Path(torch.__file__).parent / "include", Path(sys.prefix) / "include"]
+    (tmp_path / "ATen").symlink_to(
+        next(place for place in places if (place / "ATen/dlpack.h").exists()) / "ATen"
     )
+    includes = [f"-I{BUILD}/include/stridecheck_{part}" for part in ("core", "tensor")]
+    libraries = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lstridecheck_tensor", "-lfmt"]
+    command = ["c++", "-std=c++20", "-I.", *includes, "-xc++", "-", *libraries]
+    subprocess.run(command, input=VERSIONED, text=True, cwd=tmp_path, check=True)
+    subprocess.run([tmp_path / "a.out"], check=True)

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "stridecheck/impl/plan/column_major.hpp"
+#include "stridecheck/impl/cuda/gemm_library.hpp"
 
 namespace stridecheck::cuda {
 
-/// Stands in for cuBLAS on the emulator, and refuses the arguments that cuBLAS would.
-void plain_gemm(const plan::GemmCall& call, void* stream);
+/// Stands in for cuBLAS on the emulator. It refuses the arguments that cuBLAS would, and adds in the least
+/// exact order that cuBLAS may.
+const GemmLibrary& plain_gemm();
 
 }  // namespace stridecheck::cuda

@@ -1,13 +1,16 @@
+// cuBLAS is 600 MB, so it is loaded and not linked.
 #pragma once
 
-#include "stridecheck/impl/plan/column_major.hpp"
+#include <span>
+
+#include "stridecheck/impl/cuda/gemm_library.hpp"
 
 namespace stridecheck::cuda {
 
-/// Whether cuBLAS could be loaded. It is 600 MB, so it is not linked, and the first call here loads it.
-bool has_cublas();
+/// Its bare name, for the loader's own search. Then in the toolkit, and where pip and conda put it.
+std::vector<std::string> places_of_cublas();
 
-/// Queues one GEMM, in f32 or f64 arithmetic throughout: no TF32, and no sums in a half type.
-void cublas_gemm(const plan::GemmCall& call, void* stream);
+/// The first that can be loaded.
+std::optional<GemmLibrary> open_cublas(std::span<const std::string> places);
 
 }  // namespace stridecheck::cuda

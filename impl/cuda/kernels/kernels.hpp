@@ -15,4 +15,7 @@ void launch_copy(const plan::LoopNest& nest, const Context& context);
 void launch_fill(const plan::LoopNest& nest, DType dtype, const Scalar& value, const Context& context);
 void launch_product(plan::Product product, const Context& context);
 
+/// For asking whether the device has code for the kernels.
+const void* any_kernel();
+
 }  // namespace stridecheck::cuda

@@ -116,4 +116,6 @@ void launch_cast(const plan::LoopNest& nest, DType from, DType to, const Context
   });
 }
 
+const void* any_kernel() { return all_kernels().front().first; }
+
 }  // namespace stridecheck::cuda

@@ -3,23 +3,15 @@
 
 #include <cuda_runtime.h>
 
-#include <span>
-
 namespace stridecheck::sim {
 
-struct Range {
-  std::size_t first;
-  std::size_t last;
-};
-
-/// Device memory of which only these ranges, widened to pages, exist. cudaFree releases it.
-SC_SIM_API cudaError_t allocate_sparse(void** memory, std::size_t bytes, std::span<const Range> used);
+/// There are two GPUs. The first names each fault as well as it can. This one has a real GPU's ways: memory
+/// in granules that start as zeros, an illegal address that says no more than that, a launch that fails in
+/// silence, and a first launch of each kernel that waits for every stream.
+inline constexpr int harsh_gpu = 1;
 
 /// Queues host code that may touch device memory, in the place of a library's kernel.
 SC_SIM_API cudaError_t enqueue_library_call(cudaStream_t stream, std::function<void()> work);
-
-/// Whether a launch had more than 2^25 threads. It, and all work from then until this call, was dropped.
-SC_SIM_API bool take_declined();
 
 struct Counters {
   std::size_t waits = 0;           ///< Calls that would have made the host wait for the device.
@@ -28,6 +20,7 @@ struct Counters {
   std::size_t live_allocations = 0;
 };
 
+/// Of the current GPU.
 SC_SIM_API Counters counters();
 
 }  // namespace stridecheck::sim

@@ -19,6 +19,13 @@ struct KeptStack {
   void deallocate(context::stack_context& /*stack*/) const {}
 };
 
+/// For the sanitizer. One fiber runs at a time.
+struct {
+  const void* bottom = nullptr;
+  std::size_t bytes = 0;
+  void* saved = nullptr;
+} scheduler_stack;
+
 bool sanitized() { return __sanitizer_start_switch_fiber != nullptr; }
 
 }  // namespace
@@ -32,7 +39,7 @@ Fiber::Fiber(void (*body)(Fiber&)) : stack_(stack_bytes) {
   self_ =
       context::fiber(std::allocator_arg, staggered, KeptStack{}, [this, body](context::fiber&& scheduler) {
         if (sanitized()) {
-          __sanitizer_finish_switch_fiber(nullptr, &scheduler_stack_.bottom, &scheduler_stack_.bytes);
+          __sanitizer_finish_switch_fiber(nullptr, &scheduler_stack.bottom, &scheduler_stack.bytes);
         }
         scheduler_ = std::move(scheduler);
         body(*this);
@@ -41,17 +48,23 @@ Fiber::Fiber(void (*body)(Fiber&)) : stack_(stack_bytes) {
 }
 
 void Fiber::resume() {
-  void* saved = nullptr;
-  if (sanitized()) __sanitizer_start_switch_fiber(&saved, stack_.begin(), stack_bytes);
+  if (sanitized()) __sanitizer_start_switch_fiber(&scheduler_stack.saved, stack_.begin(), stack_bytes);
   self_ = std::move(self_).resume();
-  if (sanitized()) __sanitizer_finish_switch_fiber(saved, nullptr, nullptr);
+  if (sanitized()) __sanitizer_finish_switch_fiber(scheduler_stack.saved, nullptr, nullptr);
+}
+
+void Fiber::note_escape() {
+  if (!sanitized()) return;
+  void* saved = nullptr;
+  __sanitizer_start_switch_fiber(&saved, scheduler_stack.bottom, scheduler_stack.bytes);
+  __sanitizer_finish_switch_fiber(scheduler_stack.saved, nullptr, nullptr);
 }
 
 void Fiber::yield() {
   void* saved = nullptr;
-  if (sanitized()) __sanitizer_start_switch_fiber(&saved, scheduler_stack_.bottom, scheduler_stack_.bytes);
+  if (sanitized()) __sanitizer_start_switch_fiber(&saved, scheduler_stack.bottom, scheduler_stack.bytes);
   scheduler_ = std::move(scheduler_).resume();
-  if (sanitized()) __sanitizer_finish_switch_fiber(saved, &scheduler_stack_.bottom, &scheduler_stack_.bytes);
+  if (sanitized()) __sanitizer_finish_switch_fiber(saved, &scheduler_stack.bottom, &scheduler_stack.bytes);
 }
 
 }  // namespace stridecheck::sim

@@ -18,17 +18,13 @@ class Fiber {
   /// From the scheduler. Returns at the fiber's next yield.
   void resume();
   void yield();
+  /// For the scheduler to call when a jump has brought it back from a fiber, in the place of a yield.
+  static void note_escape();
 
  private:
-  struct Stack {
-    const void* bottom = nullptr;
-    std::size_t bytes = 0;
-  };
-
   GuardedPages stack_;
   boost::context::fiber self_;
   boost::context::fiber scheduler_;
-  Stack scheduler_stack_;
 };
 
 }  // namespace stridecheck::sim

@@ -28,13 +28,14 @@ std::string to_string(const Triple& v) {
 }
 
 /// Turns an access beyond shared memory, or the trap that a misaligned one is compiled to, into a jump.
-/// Other faults go to whoever handled them before, who may know the operand that was overrun.
+/// Unless it takes all faults, the others go to whoever handled them before, who may know the operand.
 class Traps {
  public:
   static inline sigjmp_buf escape;
-  static inline const void* address = nullptr;  ///< Null for a trap.
+  static inline std::optional<const void*> address;  ///< Nothing for a trap.
 
-  Traps() {
+  explicit Traps(bool all_faults) {
+    takes_all = all_faults;
     struct sigaction action = {};
     action.sa_sigaction = on_signal;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
@@ -47,14 +48,15 @@ class Traps {
  private:
   static constexpr std::array signals{SIGSEGV, SIGILL, SIGTRAP};
   static inline std::array<struct sigaction, 3> previous;
+  static inline bool takes_all = false;
 
   static void restore() {
     for (std::size_t i = 0; i < signals.size(); ++i) sigaction(signals[i], &previous[i], nullptr);
   }
 
   static void on_signal(int signal, siginfo_t* info, void* /*context*/) {
-    address = signal == SIGSEGV ? info->si_addr : nullptr;
-    if (signal != SIGSEGV || arena().covers(address)) siglongjmp(escape, 1);
+    address = signal == SIGSEGV ? std::optional(info->si_addr) : std::nullopt;
+    if (signal != SIGSEGV || takes_all || arena().covers(info->si_addr)) siglongjmp(escape, 1);
     restore();
   }
 };
@@ -75,8 +77,10 @@ void run_blocks(const Launch& launch, std::size_t allowed_shared_bytes) {
 }
 
 std::string describe_trap() {
-  if (Traps::address == nullptr) return "a misaligned access, or a trap";
-  return "read or wrote " + arena().describe(Traps::address);
+  Fiber::note_escape();
+  if (!Traps::address) return "a misaligned access, or a trap";
+  if (!arena().covers(*Traps::address)) throw Fault("an illegal memory access", cudaErrorIllegalAddress);
+  return "read or wrote " + arena().describe(*Traps::address);
 }
 
 /// Empty if there was none.
@@ -110,10 +114,10 @@ std::string broken_limit(const Launch& launch, std::size_t allowed_shared_bytes)
   return "";
 }
 
-void run_grid(const Launch& launch, std::size_t allowed_shared_bytes) {
+void run_grid(const Launch& launch, std::size_t allowed_shared_bytes, bool harsh) {
   gridDim = launch.grid;
   blockDim = launch.block;
-  const Traps traps;
+  const Traps traps(harsh);
   const std::string reason = fault_in_blocks(launch, allowed_shared_bytes);
   if (reason.empty()) return;
   const std::string thread = the_block().is_running_a_thread() ? ", thread " + to_string(threadIdx) : "";

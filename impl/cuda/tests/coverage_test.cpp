@@ -26,7 +26,7 @@ class Survey {
       for (const DType dtype : all_dtypes) {
         if (!op.takes(dtype)) continue;
         const conformance::Generator generator(op, dtype, seed);
-        for (Index i = 0; i < sample_size(generator); ++i) {
+        for (Index i = 0; i < default_sample_size(generator); ++i) {
           const Case steps = generator.at(i).steps;
           if (conformance::suits_emulator(steps)) plan(steps, context);
         }

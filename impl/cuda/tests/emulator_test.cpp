@@ -66,6 +66,25 @@ TEST(Emulator, RoundsShortFloatsAsTheReferenceDoes) {
   }
 }
 
+// The limits are those of CUDA's programming guide.
+TEST(Emulator, HasFastFunctionsThatErrAsMuchAsTheyMay) {
+  const auto ulps = [](float got, double exact) {
+    return std::abs(got - exact) / std::ldexp(1.0, std::ilogb(exact) - 23);
+  };
+  double worst_exp = 0;
+  for (int i = 1; i < 80'000; ++i) {
+    const float x = static_cast<float>(i) / 1000;
+    worst_exp = std::max(worst_exp, ulps(__expf(-x), std::exp(-double{x})));
+    ASSERT_LE(ulps(__expf(-x), std::exp(-double{x})), 2.5 + std::floor(1.173 * x)) << x;
+    ASSERT_LE(ulps(rsqrtf(x), 1 / std::sqrt(double{x})), 2) << x;
+    ASSERT_LE(ulps(__fdividef(3, x), 3 / double{x}), 2) << x;
+    ASSERT_NEAR(__logf(0.5F + x / 54), std::log(double{0.5F + x / 54}), std::exp2(-21.41)) << x;
+    ASSERT_NEAR(__sinf(x / 26), std::sin(double{x / 26}), std::exp2(-21.41)) << x;
+  }
+  EXPECT_GT(worst_exp, 30);
+  EXPECT_EQ(__fdividef(0x1p127F, 0x1p127F), 0);
+}
+
 TEST(Emulator, RefusesACopyInTheWrongDirection) {
   int* device = nullptr;
   int host = 0;

@@ -1,4 +1,6 @@
 // A library with cuBLAS's name and declarations, which hands its work to the test that loaded it.
+#include <map>
+
 #pragma GCC visibility push(default)
 #include <cublas_v2.h>
 
@@ -14,6 +16,11 @@ struct cublasContext {
 cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
   static cublasContext context;
   *handle = &context;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasGetProperty(libraryPropertyType type, int* value) {
+  *value = type == MAJOR_VERSION ? CUBLAS_VER_MAJOR : 99;
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -40,7 +47,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                                           cublasGemmAlgo_t /*algo*/) {
   using namespace stridecheck;
   const bool wide = Ctype == CUDA_R_64F;
-  if (Atype != Ctype || Btype != Ctype || computeType != (wide ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F) ||
+  if (Atype != Btype || (Ctype != Atype && Ctype != CUDA_R_32F) ||
+      computeType != (wide ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F) ||
       handle->mode != CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
@@ -48,7 +56,12 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
     return wide ? *static_cast<const double*>(at) : *static_cast<const float*>(at);
   };
   const auto bytes = [](const void* at) { return static_cast<std::byte*>(const_cast<void*>(at)); };
-  cuda::host_gemm({wide ? DType::f64 : DType::f32,
+  const std::map<cudaDataType, DType> dtypes{{CUDA_R_16F, DType::f16},
+                                             {CUDA_R_16BF, DType::bf16},
+                                             {CUDA_R_32F, DType::f32},
+                                             {CUDA_R_64F, DType::f64}};
+  cuda::host_gemm({dtypes.at(Atype),
+                   dtypes.at(Ctype),
                    m,
                    n,
                    k,

@@ -7,6 +7,7 @@
 
 #include "host_gemm.hpp"
 #include "in_process.hpp"
+#include "stridecheck/impl/cuda/emulated/plain_gemm.hpp"
 #include "stridecheck/impl/cuda/gpu/cublas.hpp"
 #include "stridecheck/impl/cuda/sim/emulator.hpp"
 
@@ -26,15 +27,58 @@ void multiply(const plan::GemmCall& call) {
   }
 }
 
+#ifdef FAKE_VENV
+/// Leaves out a real one that this machine may have.
+std::optional<GemmLibrary> cublas_in(const char* environment) {
+  setenv("VIRTUAL_ENV", environment, 1);
+  std::vector<std::string> places = places_of_cublas();
+  std::erase_if(places, [&](const std::string& place) { return !place.starts_with(environment); });
+  return open_cublas(places);
+}
+
+TEST(Cublas, IsFoundWherePipPutsIt) {
+  EXPECT_THAT(cublas_in(FAKE_VENV).value_or(GemmLibrary{}).name,
+              testing::MatchesRegex("cuBLAS [0-9]+.99.99"));
+  EXPECT_FALSE(cublas_in(FAKE_VENV "/lib"));
+}
+
+GemmLibrary library_under_test() { return cublas_in(FAKE_VENV).value_or(GemmLibrary{}); }
+#else
+GemmLibrary library_under_test() {
+  return {"OpenBLAS",
+          [](const plan::GemmCall& call, int /*device*/, void* stream) { host_gemm(call, stream); }};
+}
+#endif
+
+TEST(Cublas, IsNotMissingInSilence) {
+  CudaBackend backend("");
+  backend.context.gemm = nullptr;
+  EXPECT_THAT(backend.description(), testing::HasSubstr("WITHOUT cuBLAS"));
+}
+
+/// One chain of equal terms is the worst that was found.
+TEST(Cublas, GetsLongSumsInBlocksThatMeetTheTightBound) {
+  const Backend ours("cuda-sim");
+  const Backend alone(module_directory() / "tests/cublas-sim.so");
+  int imprecise_alone = 0;
+  for (const char* dtype : {"f32", "f64", "f16", "bf16"}) {
+    for (int seed = 0; seed < 6; ++seed) {
+      const std::string line =
+          fmt::format("matmul {} a=[2,35000] b=[35000,2] data=constant seed={}", dtype, seed);
+      const conformance::Outcome outcome = conformance::judge(ours, parse_case(line).steps);
+      EXPECT_EQ(outcome.verdict, conformance::Verdict::pass) << line << '\n' << outcome.detail;
+      const conformance::Verdict verdict = conformance::judge(alone, parse_case(line).steps).verdict;
+      imprecise_alone += verdict == conformance::Verdict::imprecise ? 1 : 0;
+    }
+  }
+  EXPECT_GT(imprecise_alone, 0);
+}
+
 class Gemms : public testing::Test {
  protected:
   Gemms() {
     auto ours = std::make_unique<CudaBackend>("");
-#ifdef WITH_FAKE_CUBLAS
-    ours->context.find_gemm = []() -> Gemm { return has_cublas() ? cublas_gemm : nullptr; };
-#else
-    ours->context.find_gemm = []() -> Gemm { return host_gemm; };
-#endif
+    ours->context.gemm = &library;
     ours->context.on_launch = [this](const void*, std::string_view tier) { ++launches[std::string(tier)]; };
     backend.emplace(in_process(std::move(ours)));
   }
@@ -51,6 +95,7 @@ class Gemms : public testing::Test {
     return launches;
   }
 
+  GemmLibrary library = library_under_test();
   std::map<std::string, int> launches;
   std::optional<Backend> backend;
 };
@@ -84,9 +129,31 @@ TEST_F(Gemms, PackOnlyWhatTheyMust) {
               ElementsAre(Pair("product by dots", 1)));
 }
 
+TEST_F(Gemms, SpanLessThanAnIntCounts) {
+  using testing::ElementsAre;
+  using testing::Pair;
+  EXPECT_THAT(launches_for("matmul f32 a=[4,7]:[1073741824,1] b=[7,3]"), ElementsAre(Pair("cuBLAS", 2)));
+  EXPECT_THAT(launches_for("matmul f32 a=[3,4] b=[4,5]:[1073741824,1] beta=2"),
+              ElementsAre(Pair("cuBLAS", 2)));
+  EXPECT_THAT(launches_for("matmul f32 a=[2,3,4] b=[2,4,5] out=[2,3,5]:[2147483648,5,1]"),
+              ElementsAre(Pair("cuBLAS", 2)));
+}
+
+TEST_F(Gemms, AddTheBlocksOfAHalfTypeInF32) {
+  for (const char* line : {"matmul bf16 a=[3,4] b=[4,5]:[1073741824,1] out=[3,5]:[1,4] beta=2",
+                           "matmul f16 a=[2,3,17000] b=[2,17000,2] alpha=0.5 beta=2",
+                           "linear bf16 x=[3,17000] weight=[2,17000] bias=[2]"}) {
+    EXPECT_THAT(launches_for(line), testing::Contains(testing::Pair("cuBLAS on packed operands", 2))) << line;
+  }
+}
+
 }  // namespace
 
 void host_gemm(const plan::GemmCall& call, void* stream) {
+  if (is_half(call.dtype)) {
+    plain_gemm().run(call, 0, stream);
+    return;
+  }
   check(sim::enqueue_library_call(static_cast<cudaStream_t>(stream),
                                   [call] {
                                     call.dtype == DType::f32 ? multiply<float, cblas_sgemm>(call)

@@ -19,6 +19,8 @@ enum class Fault : std::uint8_t {
   shared_underrun,
   global_overread,
   global_overwrite,
+  global_underwrite,
+  distant_write,
   scratch_overrun,
   misaligned_vector,
   uninitialised_shared,
@@ -26,6 +28,10 @@ enum class Fault : std::uint8_t {
   oversized_shared,
   host_dereference,
   default_stream,
+  own_stream,
+  // These are correct.
+  joined_stream,
+  waits,
 };
 
 constexpr std::array names{"none",
@@ -38,13 +44,18 @@ constexpr std::array names{"none",
                            "shared_underrun",
                            "global_overread",
                            "global_overwrite",
+                           "global_underwrite",
+                           "distant_write",
                            "scratch_overrun",
                            "misaligned_vector",
                            "uninitialised_shared",
                            "oversized_grid",
                            "oversized_shared",
                            "host_dereference",
-                           "default_stream"};
+                           "default_stream",
+                           "own_stream",
+                           "joined_stream",
+                           "waits"};
 
 constexpr int threads = 64;
 
@@ -112,8 +123,26 @@ __global__ void sum_rows(Job job) {
     if (threadIdx.x == 0 && job.fault == Fault::global_overwrite && row + 1 == job.rows) {
       job.out[row * job.out_stride + 1] = 0;
     }
+    if (threadIdx.x == 0 && job.fault == Fault::global_underwrite) job.out[-1] = 0;
+    if (threadIdx.x == 0 && job.fault == Fault::distant_write) job.out[-20000] = 0;
     __syncthreads();
   }
+}
+
+void order(cudaStream_t first, cudaStream_t second) {
+  cudaEvent_t event = nullptr;
+  cudaEventCreate(&event);
+  cudaEventRecord(event, first);
+  cudaStreamWaitEvent(second, event);
+  cudaEventDestroy(event);
+}
+
+cudaStream_t stream_for(Fault fault, cudaStream_t given) {
+  if (fault == Fault::default_stream) return nullptr;
+  if (fault != Fault::own_stream && fault != Fault::joined_stream) return given;
+  static cudaStream_t own = nullptr;
+  if (own == nullptr) cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking);
+  return own;
 }
 
 bool sums_rows(const ScCall& call) {
@@ -138,13 +167,16 @@ ScStatus run(void* context, const ScCall* call, ScMessage* why) {
           out.strides[0],
           *static_cast<const Fault*>(context)};
   if (job.fault == Fault::host_dereference && job.columns > 0 && *job.x == 12345) return SC_FAILED;
-  cudaStream_t stream =
-      job.fault == Fault::default_stream ? nullptr : static_cast<cudaStream_t>(call->stream);
+  auto* given = static_cast<cudaStream_t>(call->stream);
+  cudaStream_t stream = stream_for(job.fault, given);
+  if (job.fault == Fault::joined_stream) order(given, stream);
+  if (job.fault == Fault::waits) cudaDeviceSynchronize();
   const auto rows = static_cast<unsigned>(job.rows);
   cudaMallocAsync(&job.scratch, rows * sizeof(float), stream);
   SC_LAUNCH(sum_rows, job.fault == Fault::oversized_grid ? dim3(1, rows) : dim3(rows), threads,
             job.fault == Fault::oversized_shared ? job.columns * sizeof(float) : 0, stream)(job);
   cudaFreeAsync(job.scratch, stream);
+  if (job.fault == Fault::joined_stream) order(stream, given);
   return SC_OK;
 }
 

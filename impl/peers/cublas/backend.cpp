@@ -8,28 +8,33 @@ namespace {
 
 class CublasBackend : public BackendImplementation {
  public:
-  std::string description() const override { return "cuBLAS, on " + device_name_; }
+  CublasBackend() {
+    if (library_ == nullptr) refuse("libcublas was not found; set CUDA_HOME, or add it to LD_LIBRARY_PATH");
+  }
+
+  std::string description() const override {
+    return fmt::format("{}, on {}", library_->name, platform::device_name(device_));
+  }
   std::uint32_t flags() const override { return platform::flags(); }
-  DLDevice device() const override { return {kDLCUDA, 0}; }
+  DLDevice device() const override { return {kDLCUDA, device_}; }
   bool supports(const Op& op, DType dtype) const override {
-    return op.family() == Family::product && is_float(dtype);
+    return op.family() == Family::product && is_float(dtype) && library_takes(dtype);
   }
 
   void start(const Call& call, int /*threads*/, void* stream) override {
     validate(call);
     if (call.out.count() == 0) return;
-    const Gemm gemm = platform::find_gemm();
-    if (gemm == nullptr) throw Unsupported("libcublas cannot be loaded");
     if (call.find_input("bias") != nullptr) throw Unsupported("a GEMM has no bias");
-    const std::optional<plan::GemmPlan> gemms = plan::GemmPlan::of(plan::product_of(call));
+    const std::optional<plan::GemmPlan> gemms = plan::GemmPlan::of(plan::product_of(call), plan::Sums::whole);
     if (!gemms || gemms->packed_bytes(0) + gemms->packed_bytes(1) + gemms->packed_bytes(2) > 0) {
       throw Unsupported("a GEMM cannot express this call");
     }
-    gemms->for_each_call([&](const plan::GemmCall& one) { gemm(one, stream); });
+    gemms->for_each_call([&](const plan::GemmCall& one) { library_->run(one, current_device(), stream); });
   }
 
  private:
-  std::string device_name_ = platform::require_device();
+  int device_ = platform::require_device();
+  const GemmLibrary* library_ = platform::gemm_library();
 };
 
 }  // namespace

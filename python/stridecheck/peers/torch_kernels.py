@@ -1,7 +1,8 @@
 """Each op by PyTorch's own kernel for it, into `out` wherever that takes one."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -137,10 +138,30 @@ def _linear(x: Tensor, weight: Tensor, bias: Tensor, out: Tensor) -> None:
     _deliver(functional.linear(x, weight, bias), out)
 
 
+@contextlib.contextmanager
+def _summing_in_f32() -> Iterator[None]:
+    """As our kernels do. By default or by the environment, cuBLAS may use TF32 or add in a half type."""
+    flags = torch.backends.cuda.matmul
+    pinned = {
+        **({"fp32_precision": "ieee"} if hasattr(flags, "fp32_precision") else {"allow_tf32": False}),
+        "allow_fp16_reduced_precision_reduction": False,
+        "allow_bf16_reduced_precision_reduction": False,
+        "allow_fp16_accumulation": False,
+    }
+    before = {name: getattr(flags, name) for name in pinned if hasattr(flags, name)}
+    try:
+        for name in before:
+            setattr(flags, name, pinned[name])
+        yield
+    finally:
+        for name, value in before.items():
+            setattr(flags, name, value)
+
+
 def kernels(device: str) -> Kernels:
-    made = Kernels(
-        "torch", device=device, declares="narrows_scalars", description=f"PyTorch {torch.__version__}"
-    )
+    # On a GPU it divides by a scalar through its reciprocal.
+    declares = ["narrows_scalars", *["approximate_division"] * (device != "cpu")]
+    made = Kernels("torch", device=device, declares=declares, description=f"PyTorch {torch.__version__}")
     functions: dict[str, Callable[..., Any]] = {
         **{op: functools.partial(_binary, op) for op in BINARY},
         **{f"{op}_scalar": functools.partial(_scalar, op) for op in BINARY},
@@ -166,5 +187,7 @@ def kernels(device: str) -> Kernels:
         "matmul": _matmul,
         "linear": _linear,
     }
+    if device != "cpu":
+        functions |= {op: _summing_in_f32()(functions[op]) for op in ("matmul", "linear")}
     made.add_all(functions, dtypes="all")
     return made

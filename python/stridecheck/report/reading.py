@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tarfile
 import zlib
 from collections import Counter
@@ -226,7 +227,7 @@ def _bench_run(document: Json) -> BenchRun:
         if not failed and entry.get("aggregate_name") != "median":
             continue
         # A plugin's path may hold slashes, but a case line cannot.
-        backend, line = entry["run_name"].rsplit("/", 1)
+        backend, line = re.sub(r"/threads:[0-9]+$", "", entry["run_name"]).rsplit("/", 1)
         if backend not in (LIMIT, PEAK):
             run.backends.setdefault(backend, context[f"backend {backend}"])
         if context.get(f"role {backend}") == "peer":

@@ -1,4 +1,4 @@
-// Device functions that need no other thread. The fast ones, such as __expf, are as exact as the host's.
+// Device functions that need no other thread. The fast ones, such as __expf, err as a GPU's do.
 #pragma once
 
 #include <math.h>  // NOLINT(modernize-deprecated-headers): CUDA has the overloads in the global namespace.
@@ -9,6 +9,19 @@
 #include <cstring>
 
 #include "language.hpp"
+
+namespace stridecheck::sim {
+
+SC_SIM_API float fast_exp(float x);
+SC_SIM_API float fast_log(float x);
+SC_SIM_API float fast_log2(float x);
+SC_SIM_API float fast_sin(float x);
+SC_SIM_API float fast_cos(float x);
+SC_SIM_API float fast_pow(float x, float y);
+SC_SIM_API float fast_rsqrt(float x);
+SC_SIM_API float fast_divide(float a, float b);
+
+}  // namespace stridecheck::sim
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the names are CUDA's.
 template <class A, class B>
@@ -25,16 +38,16 @@ std::common_type_t<A, B> max(A a, B b) {
 }
 
 // The C library declares some of these names for itself.
-#define __expf(x) expf(x)
-#define __logf(x) logf(x)
-#define __log2f(x) log2f(x)
-#define __sinf(x) sinf(x)
-#define __cosf(x) cosf(x)
-#define __powf(x, y) powf(x, y)
-#define rsqrtf(x) (1 / sqrtf(x))
+#define __expf(x) ::stridecheck::sim::fast_exp(x)
+#define __logf(x) ::stridecheck::sim::fast_log(x)
+#define __log2f(x) ::stridecheck::sim::fast_log2(x)
+#define __sinf(x) ::stridecheck::sim::fast_sin(x)
+#define __cosf(x) ::stridecheck::sim::fast_cos(x)
+#define __powf(x, y) ::stridecheck::sim::fast_pow(x, y)
+#define rsqrtf(x) ::stridecheck::sim::fast_rsqrt(x)
 #define rsqrt(x) (1 / sqrt(x))
 
-inline float __fdividef(float a, float b) { return a / b; }
+inline float __fdividef(float a, float b) { return stridecheck::sim::fast_divide(a, b); }
 inline float __frcp_rn(float x) { return 1 / x; }
 inline float __fadd_rn(float a, float b) { return a + b; }
 inline float __fmul_rn(float a, float b) { return a * b; }
