@@ -12,7 +12,6 @@ endif()
 include(CheckLanguage)
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
-  set(CMAKE_CUDA_ARCHITECTURES 80)
   enable_language(CUDA)
 endif()
 
