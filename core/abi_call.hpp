@@ -20,6 +20,7 @@ class EncodedCall {
 
   const ScCall& abi() const { return abi_; }
   void mark_repeated() { abi_.repeated = 1; }
+  void set_stream(void* stream) { abi_.stream = stream; }
 
   /// The position of an operand whose description no longer matches `call`; inputs come first.
   std::optional<std::size_t> altered_operand(const Call& call) const;

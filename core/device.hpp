@@ -52,6 +52,7 @@ class Device {
     bool has_guards = false;  ///< A granule that holds no used range is not mapped.
     bool can_copy = false;
     bool can_stall = false;
+    bool can_bypass = false;
     bool has_timer = false;
     bool is_exclusive = false;  ///< It may admit only one process at a time.
   };
@@ -90,6 +91,8 @@ class Device {
 
   /// Holds the stream up while `enqueue` queues work. Returns whether it was still held at the end.
   virtual bool while_stalled(Stall stall, FunctionRef<void()> enqueue) const = 0;
+  /// Holds the stream and the default one up, while `work` uses the same memory through another.
+  virtual void while_bypassed(FunctionRef<void(const Device& other)> work) const = 0;
   /// Of the work that `enqueue` queues, starting with cold caches.
   virtual double seconds_of(FunctionRef<void()> enqueue) const = 0;
 

@@ -66,6 +66,8 @@ class PluginDevice final : public Device {
     return std::chrono::steady_clock::now() - start < std::chrono::microseconds(250);
   }
 
+  void while_bypassed(FunctionRef<void(const Device&)> work) const override { work(*this); }
+
   double seconds_of(FunctionRef<void()> enqueue) const override {
     double seconds = 0;
     checked(api_.start_timer, context_, stream_);

@@ -103,7 +103,8 @@ conformance::Outcome after_timing(conformance::Outcome outcome) {
   if (outcome.verdict == conformance::Verdict::unsupported) {
     return {conformance::Verdict::wrong, "it declined the call that it had been timed on: " + outcome.detail};
   }
-  if (outcome.verdict >= conformance::Verdict::wrong) {
+  if (outcome.verdict >= conformance::Verdict::wrong &&
+      !outcome.detail.ends_with(conformance::ignores_stream_ending)) {
     outcome.detail +=
         "\nthis was after its timed calls, on new data in the same buffers; if replay passes, it keeps state";
   }

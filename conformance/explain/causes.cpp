@@ -202,7 +202,7 @@ class Explainer {
     return true;
   }
 
-  void find_remedies(Cause& cause, const Case& steps) {
+  void find_remedies(Cause& cause, const Case& steps, Process process) {
     cause.passes.clear();
     if (steps.size() > 1) {
       cause.passes.emplace_back("without the call before it");
@@ -213,7 +213,7 @@ class Explainer {
         // Each remedy that fails to cure a hang costs a whole timeout.
         if (effort_left_ <= 0 && cause.outcome.verdict == Verdict::timeout) return;
         if (only_moves_off_guard(remedy, cause.outcome)) continue;
-        if (remedy.is_about_size == about_size && passes(remedied(steps, remedy), Process::any)) {
+        if (remedy.is_about_size == about_size && passes(remedied(steps, remedy), process)) {
           cause.passes.push_back(remedy.text);
         }
       }
@@ -243,7 +243,7 @@ class Explainer {
     Case steps = shrunk(parse_case(finding.job.line).steps, finding.outcome, Process::any, true);
     if (steps.size() == 1 &&
         (finding.outcome.verdict == Verdict::timeout || adopt(cause, steps, Process::any))) {
-      find_remedies(cause, steps);
+      find_remedies(cause, steps, Process::any);
       if (find(cause) != nullptr || adopt(cause, steps, Process::fresh)) return cause;
     }
     cause = {finding, finding.job.line, finding.outcome};
@@ -258,7 +258,8 @@ class Explainer {
       steps = shrunk(steps, finding.outcome, Process::fresh, true);
     }
     adopt(cause, steps, Process::fresh);
-    find_remedies(cause, steps);
+    // It may fail only as a process's first call, and any remedy would then seem to cure it in a used one.
+    find_remedies(cause, steps, Process::fresh);
     return cause;
   }
 

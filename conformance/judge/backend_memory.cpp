@@ -6,6 +6,9 @@ namespace {
 /// A NaN in every float type.
 constexpr std::byte missing{0xFF};
 
+/// Calling such a case twice costs little, and shrinking keeps it small.
+constexpr Index small_case_bytes = Index{32} << 10;
+
 /// A case with thousands of far-apart rows has a granule for each. Its later ones go unwatched.
 constexpr Index most_slack_bytes = Index{128} << 20;
 
@@ -56,18 +59,21 @@ void BackendMemory::upload() const {
   }
 }
 
-bool BackendMemory::start(const EncodedCall& call, Arrival arrival) const {
+void BackendMemory::download(const Device& device) const {
+  for (const ByteRange& window : memory_.placement().windows()) {
+    device.download(memory_.working() + window.first, base() + window.first, window.size());
+  }
+  device.synchronize();
+}
+
+bool BackendMemory::is_small() const {
+  Index bytes = 0;
+  for (const ByteRange& window : memory_.placement().windows()) bytes += window.size();
+  return bytes <= small_case_bytes;
+}
+
+bool BackendMemory::start_late(const EncodedCall& call, Device::Stall stall) const {
   const Device& device = *backend_.device();
-  for (std::size_t i = 0; i < slack_.size(); ++i) {
-    device.fill(base() + slack_[i].first, slack_value(i), slack_[i].size());
-  }
-  if (!staging_ || arrival == Arrival::early) {
-    upload();
-    if (staging_) device.synchronize();
-    backend_.run(call);
-    if (staging_) device.synchronize_all();
-    return true;
-  }
   const auto for_each_window = [&](auto visit) {
     std::byte* staged = staging_.get();
     for (const ByteRange& window : memory_.placement().windows()) {
@@ -81,7 +87,7 @@ bool BackendMemory::start(const EncodedCall& call, Arrival arrival) const {
     device.fill(base() + window.first, missing, window.size());
   });
   device.synchronize();
-  return device.while_stalled(arrival == Arrival::late ? Device::Stall::brief : Device::Stall::patient, [&] {
+  return device.while_stalled(stall, [&] {
     for_each_window([&](const ByteRange& window, const std::byte* staged) {
       device.copy(base() + window.first, staged, window.size());
     });
@@ -89,17 +95,46 @@ bool BackendMemory::start(const EncodedCall& call, Arrival arrival) const {
   });
 }
 
-bool BackendMemory::run(const EncodedCall& call, Arrival arrival) const {
+bool BackendMemory::run_on_device(EncodedCall& call, Order order) const {
+  const Device& device = *backend_.device();
+  for (std::size_t i = 0; i < slack_.size(); ++i) {
+    device.fill(base() + slack_[i].first, slack_value(i), slack_[i].size());
+  }
+  bool in_time = true;
+  if (!staging_) {
+    upload();
+    backend_.run(call);
+  } else if (order == Order::late || order == Order::later) {
+    in_time = start_late(call, order == Order::late ? Device::Stall::brief : Device::Stall::patient);
+  } else {
+    upload();
+    device.synchronize();
+    if (order == Order::bypassed) {
+      device.while_bypassed([&](const Device& other) {
+        call.set_stream(other.stream());
+        backend_.run(call);
+        download(other);
+      });
+      return true;
+    }
+    backend_.run(call);
+    device.synchronize_all();
+  }
+  download(device);
+  return in_time;
+}
+
+bool BackendMemory::run(EncodedCall& call, Order order) const {
   if (!mirror_) {
     backend_.run(call);
     return true;
   }
   const Device& device = *backend_.device();
-  bool in_time = true;
   try {
-    in_time = start(call, arrival);
-  } catch (const IllegalAddress&) {
-    throw;
+    const bool in_time = run_on_device(call, order);
+    // Work on another stream must not run on into the next call.
+    device.synchronize_all();
+    return in_time;
   } catch (const BackendError&) {
     // The backend may only have passed on an error of the device, which knows its kind.
     try {
@@ -110,12 +145,6 @@ bool BackendMemory::run(const EncodedCall& call, Arrival arrival) const {
     }
     throw;
   }
-  for (const ByteRange& window : memory_.placement().windows()) {
-    device.download(memory_.working() + window.first, base() + window.first, window.size());
-  }
-  // Work on another stream must not run on into the next call.
-  device.synchronize_all();
-  return in_time;
 }
 
 std::optional<Index> BackendMemory::stray_write() const {

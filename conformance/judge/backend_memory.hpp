@@ -5,11 +5,13 @@
 
 namespace stridecheck::conformance {
 
-/// When the operands reach a device that can stall its stream.
-enum class Arrival : std::uint8_t {
-  late,   ///< On the stream, once the call has been queued. A kernel on any other finds them missing.
+/// How a call is ordered with the transfers around it, on a device that can stall its stream.
+enum class Order : std::uint8_t {
+  late,   ///< The operands arrive on the stream once the call has been queued. Any other finds them missing.
   later,  ///< The same, with more patience for a slow call.
-  early,  ///< Before the call, and every stream is waited for after it.
+  bypassed,  ///< The call gets a second stream. Work on the first, or the default one, is too late for the
+             ///< result.
+  lenient,   ///< The operands are there before the call, and every stream is waited for after it.
 };
 
 /// A case's memory where one backend can reach it: the working copy itself, or a mirror of it on the
@@ -22,17 +24,20 @@ class BackendMemory {
   const CaseMemory& host() const { return memory_; }
   std::byte* base() const { return mirror_ ? mirror_.get() : memory_.working(); }
   bool can_delay() const { return staging_ != nullptr; }
+  bool is_small() const;
 
   /// Queues the working copy for the mirror.
   void upload() const;
   /// Runs a call on the working copy's data, and leaves what became of it there. Returns false if the
   /// operands were to be late, but the call outlasted the stall.
-  bool run(const EncodedCall& call, Arrival arrival) const;
+  bool run(EncodedCall& call, Order order) const;
   /// The first byte that the last run changed where the device has memory but the case has none.
   std::optional<Index> stray_write() const;
 
  private:
-  bool start(const EncodedCall& call, Arrival arrival) const;
+  bool run_on_device(EncodedCall& call, Order order) const;
+  bool start_late(const EncodedCall& call, Device::Stall stall) const;
+  void download(const Device& device) const;
 
   const Backend& backend_;
   const CaseMemory& memory_;

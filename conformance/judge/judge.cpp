@@ -62,15 +62,15 @@ struct Observation {
   bool in_time = true;                               ///< As BackendMemory::run returns it.
 };
 
-Observation observe_once(const BackendMemory& memory, const JudgeOptions& options, Arrival arrival) {
+Observation observe_once(const BackendMemory& memory, const JudgeOptions& options, Order order) {
   const Backend& backend = memory.backend();
   const CaseMemory& host = memory.host();
   const BoundCall original = host.call_on(memory.base());
-  const EncodedCall call = backend.encode(*original, options.threads);
+  EncodedCall call = backend.encode(*original, options.threads);
   Observation seen{{}, true};
   try {
     const Watch watch(options.watcher, memory);
-    seen.in_time = memory.run(call, arrival);
+    seen.in_time = memory.run(call, order);
   } catch (const BackendError& error) {
     if (may_be_refused(backend, *original) && !host.first_difference()) {
       return {{Verdict::unsupported, "it refuses a value that overflows the dtype"}};
@@ -99,9 +99,9 @@ Observation observe(const BackendMemory& memory, const JudgeOptions& options) {
   }
   if (!options.dump.empty()) dump_question(host, options.dump);
   has_tuned = false;
-  Observation seen = observe_once(memory, options, Arrival::late);
+  Observation seen = observe_once(memory, options, Order::late);
   if (has_tuned && seen.fault.verdict == Verdict::pass && updates_in_place(*given)) {
-    seen = observe_once(memory, options, Arrival::late);
+    seen = observe_once(memory, options, Order::late);
   }
   for (std::size_t i = 0; i < seen.results.size() && !options.dump.empty(); ++i) {
     dump_answer(host, i, seen.results[i], options.dump);
@@ -145,17 +145,26 @@ Outcome verdict_on(const Observation& seen, const BackendMemory& memory, const J
 void check_stream(Outcome& outcome, const Observation& first, const BackendMemory& memory,
                   const JudgeOptions& options) {
   const Outcome of_first = outcome;
-  const auto again = [&](Arrival arrival) {
-    const Observation seen = observe_once(memory, options, arrival);
+  bool in_time = first.in_time;
+  Order last = Order::later;
+  const auto again = [&](Order order) {
+    const Observation seen = observe_once(memory, options, order);
     const bool is_same = seen.fault.verdict == Verdict::pass && seen.results == first.results;
     if (seen.fault.verdict >= Verdict::wrong) memory.host().reset();
+    in_time = seen.in_time;
     return is_same ? of_first : verdict_on(seen, memory, options);
   };
+  const auto is_right = [](const Outcome& of) { return of.verdict <= Verdict::imprecise; };
   // Loading or compiling a kernel outlasts a stall, but only once.
-  if (outcome.verdict <= Verdict::imprecise && !first.in_time) absorb(outcome, again(Arrival::later));
+  if (is_right(outcome) && !in_time) absorb(outcome, again(last));
+  // A call that outlasts both has waited for its stream, which leaves open where its work then went.
+  if (is_right(outcome) && (!in_time || memory.is_small()) &&
+      memory.backend().device()->traits().can_bypass) {
+    last = Order::bypassed;
+    absorb(outcome, again(last));
+  }
   // The last call tells this from a kernel that is wrong only the first time.
-  if (outcome.verdict == Verdict::wrong && again(Arrival::early).verdict <= Verdict::imprecise &&
-      again(Arrival::later).verdict == Verdict::wrong) {
+  if (outcome.verdict == Verdict::wrong && is_right(again(Order::lenient)) && !is_right(again(last))) {
     outcome.detail += ignores_stream_ending;
   }
 }

@@ -23,9 +23,8 @@ inline constexpr std::string_view excuse_ending = "would explain it";
 inline constexpr std::string_view useless_ending =
     "\na long serial sum can err this much, but the result is useless; add in blocks or pairwise";
 inline constexpr std::string_view ignores_stream_ending =
-    "\nit ignores the stream: it is correct only if its inputs are ready before the call, and all streams "
-    "are "
-    "waited for";
+    "\nit ignores the stream: some of its work does not wait for the stream that the call was given, or that "
+    "stream does not wait for the work";
 inline constexpr std::string_view lacks_op = "it lacks this op or dtype";
 
 /// What kind of number a wrong element should have been.

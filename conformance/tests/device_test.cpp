@@ -53,23 +53,32 @@ ScStatus run(void* context, const ScCall* abi, ScMessage* /*why*/) {
   });
 }
 
+ScBackend backend_on(const ScDeviceApi& api, bool* overruns) {
+  const auto supports = [](void*, const char*, DLDataType) { return 1; };
+  return {SC_ABI_VERSION, 0, "", nullptr, {kDLExtDev, 0}, overruns, supports, run, &api, nullptr};
+}
+
 TEST(Device, IsJudgedThroughTransfersAlone) {
   bool overruns = false;
-  const ScBackend abi{SC_ABI_VERSION,
-                      0,
-                      "",
-                      nullptr,
-                      {kDLExtDev, 0},
-                      &overruns,
-                      [](void*, const char*, DLDataType) { return 1; },
-                      run,
-                      &device_api,
-                      nullptr};
-  const Backend backend("device", abi);
+  const Backend backend("device", backend_on(device_api, &overruns));
   const Case steps = parse_case("neg f32 x=[5,7]:[-1,9]+2; neg i8 x=[3]").steps;
   EXPECT_EQ(judge(backend, steps).verdict, Verdict::pass);
   overruns = true;
   EXPECT_EQ(judge(backend, steps).detail, "call 1: wrote to byte 1 past the end of out");
+  // It fills its storage, where a host has a guard page and no canary.
+  EXPECT_EQ(judge(backend, parse_case("neg f32 x=[1024]").steps).detail,
+            "wrote to byte 1 past the end of out");
+}
+
+TEST(Device, ThatHasFailedDoesNotPassForOneThatIsFull) {
+  ScDeviceApi broken = device_api;
+  broken.allocate = [](void*, std::size_t) -> void* { return nullptr; };
+  const auto verdict = [&] {
+    return judge({"device", backend_on(broken, nullptr)}, parse_case("neg f32 x=[3]").steps).verdict;
+  };
+  EXPECT_EQ(verdict(), Verdict::unsupported);
+  broken.synchronize = [](void*, void*, ScMessage*) { return SC_FAILED; };
+  EXPECT_EQ(verdict(), Verdict::crash);
 }
 
 }  // namespace

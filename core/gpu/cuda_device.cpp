@@ -11,6 +11,7 @@ namespace {
 /// A call that waits for its own stream pays one of these in full, so they are no longer than they must be.
 constexpr std::chrono::milliseconds brief_stall{2};
 constexpr std::chrono::milliseconds patient_stall{10};
+constexpr std::chrono::milliseconds bypass_stall{4};
 
 /// Most cases need the same few granules as the one before, and mapping them takes longer than the case.
 constexpr std::size_t most_kept_bytes = std::size_t{64} << 20;
@@ -28,6 +29,7 @@ class CudaDevice final : public Device {
     traits_ = {.has_guards = granule_ != 0 && granule_bytes % static_cast<Index>(granule_) == 0,
                .can_copy = true,
                .can_stall = true,
+               .can_bypass = true,
                .has_timer = true,
                .is_exclusive = attribute(Attribute::compute_mode) != 0};
   }
@@ -95,12 +97,20 @@ class CudaDevice final : public Device {
 
   bool while_stalled(Stall stall, FunctionRef<void()> enqueue) const override {
     const Current current(*this);
-    const Closed closed(*this, stall == Stall::brief ? brief_stall : patient_stall);
+    const Closed closed(driver_, gate_, stream_, stall == Stall::brief ? brief_stall : patient_stall);
     enqueue();
-    const bool held = gate_.holds();
     // Work that went to the default stream must not get its inputs by luck.
     driver_.check(driver_.cuStreamSynchronize(nullptr), "on the device");
-    return held;
+    return gate_.holds();
+  }
+
+  void while_bypassed(FunctionRef<void(const Device&)> work) const override {
+    const Current current(*this);
+    if (!other_) other_ = std::make_unique<CudaDevice>(driver_, number_);
+    other_->synchronize();
+    const Closed own(driver_, gate_, stream_, bypass_stall);
+    const Closed by_default(driver_, default_gate_, nullptr, bypass_stall);
+    work(*other_);
   }
 
   double seconds_of(FunctionRef<void()> enqueue) const override {
@@ -113,7 +123,7 @@ class CudaDevice final : public Device {
     fill(flush_.get(), std::byte{}, flush_bytes_);
     {
       // It hides the time that the host takes to queue the work.
-      const Closed closed(*this, brief_stall);
+      const Closed closed(driver_, gate_, stream_, brief_stall);
       driver_.check(driver_.cuEventRecord(events_[0], stream_), "cuEventRecord");
       enqueue();
       driver_.check(driver_.cuEventRecord(events_[1], stream_), "cuEventRecord");
@@ -144,10 +154,9 @@ class CudaDevice final : public Device {
 
   class Closed {
    public:
-    Closed(const CudaDevice& device, std::chrono::milliseconds longest) : gate_(device.gate_) {
-      gate_.close(longest);
-      device.driver_.check(device.driver_.cuLaunchHostFunc(device.stream_, Gate::wait_at, &gate_),
-                           "on the device");
+    Closed(const Driver& driver, Gate& gate, void* stream, std::chrono::milliseconds longest) : gate_(gate) {
+      gate.close(longest);
+      driver.check(driver.cuLaunchHostFunc(stream, Gate::wait_at, &gate), "on the device");
     }
     Closed(const Closed&) = delete;
     Closed& operator=(const Closed&) = delete;
@@ -220,6 +229,8 @@ class CudaDevice final : public Device {
   mutable void* stream_ = nullptr;
   mutable std::shared_ptr<Mapping> spare_;
   mutable Gate gate_;
+  mutable Gate default_gate_;
+  mutable std::unique_ptr<CudaDevice> other_;
 
   mutable std::array<void*, 2> events_{};
   mutable std::shared_ptr<std::byte> flush_;

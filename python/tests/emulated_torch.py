@@ -93,6 +93,7 @@ vars(torch.cuda).update(
     default_stream=lambda number=0: Stream(0, number),
     current_stream=lambda device=0: streams[-1] if streams else Stream(0, device),
     stream=on_stream,
+    synchronize=lambda: check(driver.cuCtxSynchronize()),
     device=lambda name: contextlib.nullcontext(),
 )
 torch.device = lambda name, real=torch.device: real("cpu")

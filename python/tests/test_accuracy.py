@@ -88,6 +88,7 @@ HALVES = [
         (f"exp f32 {EVERY}", fast_exp),
         (f"sigmoid f32 {EVERY}", lambda x: 1 / (1 + fast_exp(-x))),
         ("silu f32 x=[9999] data=range", lambda x: x / (1 + fast_exp(-x))),
+        (f"sqrt f32 {EVERY}", lambda x: np.sqrt(np.where(abs(x) < 2**-126, 0 * x, x))),
         ("div f32 a=[9999] b=[9999] data=range", lambda a, b: a * (1 / b)),
     ],
 )

@@ -192,3 +192,10 @@ def test_an_inferred_extent_survives_shrinking_and_is_named():
     (failure,) = sc.check("reshape", reshape, cases=["reshape f32 x=[69,3,27] shape=-1 data=bits"]).failures
     assert failure.case == "reshape f32 x=[2,2] shape=-1 data=ramp"
     assert failure.passes == ("with no -1 in the shape",)
+
+
+def test_two_lambdas_have_two_names():
+    first = sc.check("neg", lambda x: -x, cases="neg f32 x=[2]")
+    second = sc.check("neg", lambda x: -x, cases="neg f32 x=[2]")
+    assert "lambda at test_check.py:" in str(first)
+    assert str(first) != str(second)

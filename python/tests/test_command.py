@@ -75,6 +75,14 @@ def test_junit_has_a_test_for_each_op_and_keeps_text_as_text(stridecheck, plugin
     assert "<b>thirteen</b>" in theirs.find("testcase/failure").text
 
 
+def test_junit_has_times_and_tells_shards_apart(stridecheck, tmp_path):
+    stridecheck(
+        "check", "--op", "neg", "--dtype", "f32", "--count", "60", "--shard", "1/2", "--junit", "j.xml"
+    )
+    test = ElementTree.parse(tmp_path / "j.xml").find(".//testcase")
+    assert (test.get("classname"), float(test.get("time")) > 0) == ("cpu, shard 1/2", True)
+
+
 def test_replay_dumps_the_tensors(stridecheck, tmp_path):
     for where in ([], ["--in-process"]):
         folder = tmp_path / f"dump{len(where)}"

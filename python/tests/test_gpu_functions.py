@@ -45,6 +45,7 @@ def copy(x, out):
 def on_second_gpu(x, out):
     assert emulated_torch.context_device() == torch.cuda.current_stream().device == 1
     torch.neg(x, out=out)
+    torch.cuda.synchronize()
 """
 
 

@@ -63,3 +63,14 @@ def test_no_two_timed_calls_have_the_same_input(run, tmp_path):
 def test_a_time_far_past_the_limit_is_a_finding(run):
     output = run("bench", "--backend", "k.py:idle_when_timed", status=1, line="neg f32 x=[2048,4096]")
     assert "cannot have done the work" in output
+
+
+def test_a_thread_sweep_has_a_name_for_each_count_and_can_be_read(stridecheck, tmp_path):
+    sweep = ["--cases", "/dev/null", "--sweeps", "--op", "gelu_tanh", "--threads", "2", "--rounds", "1"]
+    stridecheck("bench", "--backend", "cpu", *sweep, "--json", "b.json")
+    runs = json.loads((tmp_path / "b.json").read_text())["benchmarks"]
+    swept = {run["run_name"].rpartition("/")[2] for run in runs if run["label"].startswith("threads")}
+    assert swept == {"threads:1", "threads:2"}
+    assert not (tmp_path / "b.json.partial").exists()
+    stridecheck("report", "b.json", "--out", "out")
+    assert (tmp_path / "out/threads.png").exists()

@@ -83,3 +83,14 @@ def test_a_limit_on_addresses_costs_only_the_cases_that_pass_it(cases, tmp_path)
     )
     assert "ok: 1 pass, 1 unsupported" in done.stdout, done.stderr
     assert "ulimit -v" in done.stdout
+
+
+def test_a_fault_of_the_first_call_is_not_blamed_on_the_data():
+    calls = []
+
+    def neg(x):
+        calls.append(x.shape)
+        return -x if len(calls) > 1 else x + 1
+
+    report = sc.check("neg", neg, count=5, jobs=1)
+    assert [failure.passes for failure in report.failures] == [()], report

@@ -108,7 +108,7 @@ Result cuStreamSynchronize(void* stream) {
 }
 
 Result cuLaunchHostFunc(void* stream, HostFunction function, void* argument) {
-  return in_context([&](Gpu& gpu) { gpu.submit(as_stream(stream), [=] { function(argument); }); });
+  return in_context([&](Gpu& gpu) { gpu.submit(as_stream(stream), [=] { function(argument); }, true); });
 }
 
 Result cuEventCreate(void** event, unsigned /*flags*/) {
@@ -201,11 +201,11 @@ Result cuMemSetAccess(std::byte* first, std::size_t bytes, const Access* access,
 }
 
 Result stridecheck_emulator_status() {
-  // On a GPU, a plugin has a runtime of its own, whose last error nobody else sees.
-  const cudaError_t unchecked = std::exchange(this_thread().last_error, cudaSuccess);
+  const cudaError_t unchecked = std::exchange(this_thread().unchecked_launch, cudaSuccess);
   return in_context([&](Gpu& gpu) {
     require(!std::exchange(gpu.declined, false), "the emulator runs no launch of more than 2^25 threads",
             cudaErrorNotSupported);
+    // On a GPU, a plugin has a runtime of its own, whose last error nobody else sees.
     if (unchecked != cudaSuccess && !gpu.harsh) throw Error(cudaErrorLaunchFailure, describe(unchecked));
   });
 }

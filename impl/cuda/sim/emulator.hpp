@@ -6,8 +6,8 @@
 namespace stridecheck::sim {
 
 /// There are two GPUs. The first names each fault as well as it can. This one has a real GPU's ways: memory
-/// in granules that start as zeros, an illegal address that says no more than that, a launch that fails in
-/// silence, and a first launch of each kernel that waits for every stream.
+/// in granules that start as zeros or as stale data, an illegal address that says no more than that, a launch
+/// that fails in silence, and a first launch of each kernel that waits for every stream.
 inline constexpr int harsh_gpu = 1;
 
 /// Queues host code that may touch device memory, in the place of a library's kernel.

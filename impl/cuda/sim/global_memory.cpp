@@ -11,6 +11,15 @@ namespace stridecheck::sim {
 namespace {
 
 constexpr std::size_t malloc_alignment = 256;
+/// Without virtual memory, a case may allocate gigabytes of which it uses a few pages.
+constexpr std::size_t most_filled_bytes = std::size_t{64} << 20;
+
+constexpr std::size_t most_freed = 16;
+
+void discard(std::span<std::byte> pages) {
+  set_accessible(pages, false);
+  madvise(pages.data(), pages.size(), MADV_DONTNEED);
+}
 
 std::byte* aligned_up(std::byte* address, std::size_t unit) {
   const auto number = reinterpret_cast<std::uintptr_t>(address);
@@ -30,7 +39,10 @@ GlobalMemory::Physical GlobalMemory::take(std::size_t bytes) {
 
 void GlobalMemory::open(const Region& region) const {
   sim::set_accessible(region.pages, true);
-  if (!harsh_) fill_with_poison(region.pages);
+  const std::span<std::byte> filled = region.bytes.first(std::min(region.bytes.size(), most_filled_bytes));
+  if (!harsh_) fill_with_poison(filled);
+  // What an earlier owner left.
+  if (harsh_ && !freed_.empty() && region.own != nullptr) std::ranges::fill(filled, std::byte{0x3D});
   std::ranges::for_each(region.margins, fill_with_poison);
   sim::set_accessible(region.pages, accessible_);
 }
@@ -66,7 +78,7 @@ std::size_t GlobalMemory::allocations() const {
 void GlobalMemory::release(const void* memory) {
   const auto node = regions_.extract(memory);
   if (node.empty()) throw Fault("freed device memory twice");
-  const Region& allocation = node.mapped();
+  Region& allocation = node.mapped();
   sim::set_accessible(allocation.pages, true);
   for (const std::span<std::byte> margin : allocation.margins) {
     if (const std::byte* changed = first_change(margin)) {
@@ -74,6 +86,9 @@ void GlobalMemory::release(const void* memory) {
                   " bytes, at offset " + std::to_string(changed - allocation.bytes.data()));
     }
   }
+  discard(allocation.pages);
+  freed_.push_back(std::move(allocation.own));
+  if (freed_.size() > most_freed) freed_.pop_front();
 }
 
 std::byte* GlobalMemory::reserve(std::size_t bytes) {
@@ -82,6 +97,11 @@ std::byte* GlobalMemory::reserve(std::size_t bytes) {
   std::byte* first = aligned_up(pages->begin(), granule());
   reservations_.emplace(first, Reservation{std::move(pages), bytes});
   return first;
+}
+
+bool GlobalMemory::is_reserved(const void* address) const {
+  return std::ranges::any_of(reservations_,
+                             [&](const auto& entry) { return entry.second.pages->covers(address); });
 }
 
 void GlobalMemory::free_addresses(const std::byte* first, std::size_t bytes) {
@@ -129,9 +149,7 @@ void GlobalMemory::grant_access(const std::byte* first, std::size_t bytes) {
 }
 
 void GlobalMemory::unmap(const std::byte* first, std::size_t bytes) {
-  const std::span<std::byte> pages = mapping_at(first, bytes).bytes;
-  sim::set_accessible(pages, false);
-  madvise(pages.data(), pages.size(), MADV_DONTNEED);
+  discard(mapping_at(first, bytes).bytes);
   regions_.erase(first);
 }
 

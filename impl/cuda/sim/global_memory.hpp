@@ -2,6 +2,7 @@
 // the other GPU, faults. Unless the GPU is harsh it starts as NaN, and an allocation ends at a guard page.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <vector>
@@ -24,6 +25,7 @@ class GlobalMemory {
   // The driver's virtual memory.
   std::size_t granule() const { return harsh_ ? std::size_t{2} << 20 : page_bytes(); }
   std::byte* reserve(std::size_t bytes);
+  bool is_reserved(const void* address) const;
   void free_addresses(const std::byte* first, std::size_t bytes);
   std::uint64_t create(std::size_t bytes);
   void release_handle(std::uint64_t handle);
@@ -63,6 +65,7 @@ class GlobalMemory {
   std::map<const void*, Region> regions_;
   std::map<const std::byte*, Reservation> reservations_;
   std::map<std::uint64_t, Physical> handles_;
+  std::deque<std::unique_ptr<GuardedPages>> freed_;  ///< Kept for a while, so that a later use faults.
   std::uint64_t last_handle_ = 0;
   bool accessible_ = false;
 };

@@ -76,18 +76,20 @@ void Gpu::destroy_stream(cudaStream_t stream) {
   streams_.remove_if([&](const CUstream_st& each) { return &each == stream; });
 }
 
-void Gpu::require_own(cudaStream_t stream) const {
-  require(stream == nullptr ||
-              std::ranges::any_of(streams_, [&](const CUstream_st& each) { return &each == stream; }),
+CUstream_st& Gpu::own(cudaStream_t stream) {
+  if (stream == nullptr) return default_stream_;
+  require(std::ranges::any_of(streams_, [&](const CUstream_st& each) { return &each == stream; }),
           "the stream is not one of the current device's", cudaErrorInvalidResourceHandle);
+  return *stream;
 }
 
-void Gpu::drain(CUstream_st& stream, const CUevent_st::Time* until) {
-  if (stream.queue.empty()) return;
+void Gpu::advance(CUstream_st& stream, const std::function<bool()>& goes_on) {
+  if (stream.queue.empty() || !goes_on()) return;
+  if (stream.blocking) drain(default_stream_);
   const bool was_working = std::exchange(is_working_, true);
   try {
-    while (!stream.queue.empty() && (until == nullptr || !*until)) {
-      const std::function<void()> work = std::move(stream.queue.front());
+    while (!stream.queue.empty() && goes_on()) {
+      const std::function<void()> work = std::move(stream.queue.front().run);
       stream.queue.pop_front();
       work();
     }
@@ -99,18 +101,33 @@ void Gpu::drain(CUstream_st& stream, const CUevent_st::Time* until) {
   require_sound();
 }
 
+void Gpu::drain(CUstream_st& stream) {
+  advance(stream, [] { return true; });
+}
+
+void Gpu::drain_all() {
+  drain(default_stream_);
+  for (CUstream_st& stream : streams_) drain(stream);
+}
+
+void Gpu::run_what_is_ready(CUstream_st& stream) {
+  if (stream.blocking && !default_stream_.queue.empty()) return;
+  advance(stream, [&] { return stream.queue.front().is_ready(); });
+}
+
 void Gpu::wait_for(cudaStream_t stream) {
-  require_own(stream);
+  drain(own(stream));
   for (CUstream_st& each : streams_) {
-    if (&each == stream || (stream == nullptr && each.blocking)) drain(each);
+    if (stream == nullptr && each.blocking) drain(each);
   }
 }
 
-void Gpu::submit(cudaStream_t stream, std::function<void()> work) {
-  queue(stream, [this, held = std::move(work)] {
+void Gpu::submit(cudaStream_t stream, std::function<void()> work, bool is_host_function) {
+  const auto with_memory = [this, held = std::move(work)] {
     memory.set_accessible(true);
     held();
-  });
+  };
+  queue(stream, {with_memory, [is_host_function] { return !is_host_function; }});
 }
 
 void Gpu::transfer(void* to, const void* from, std::size_t bytes, const std::function<void()>& work) const {
@@ -119,18 +136,17 @@ void Gpu::transfer(void* to, const void* from, std::size_t bytes, const std::fun
   for (const void* end : {static_cast<const void*>(to), from}) memory.set_accessible(end, bytes, false);
 }
 
-void Gpu::queue(cudaStream_t stream, std::function<void()> work) {
-  require_own(stream);
+void Gpu::queue(cudaStream_t stream, CUstream_st::Work work) {
+  CUstream_st& target = own(stream);
   if (declined) return;
-  if (stream != nullptr) {
-    stream->queue.push_back(std::move(work));
-    if (stream->queue.size() >= longest_queue) drain(*stream);
-    return;
+  for (CUstream_st& each : streams_) {
+    if (stream == nullptr && each.blocking) drain(each);
   }
+  target.queue.push_back(std::move(work));
+  if (target.queue.size() >= longest_queue) drain(target);
+  if (stream != nullptr) return;
   ++counters.default_stream;
-  wait_for(nullptr);
-  CUstream_st default_stream{.queue = {std::move(work)}};
-  drain(default_stream);
+  run_what_is_ready(target);
 }
 
 void Gpu::synchronize(cudaStream_t stream) {
@@ -140,7 +156,7 @@ void Gpu::synchronize(cudaStream_t stream) {
 
 void Gpu::synchronize_all() {
   ++counters.waits;
-  for (CUstream_st& stream : streams_) drain(stream);
+  drain_all();
 }
 
 void Gpu::require_code() const {
@@ -163,15 +179,17 @@ void Gpu::launch(Launch launch) {
     throw Error(cudaErrorInvalidConfiguration, std::string("kernel ") + launch.name + ": " + limit);
   }
   // CUDA loads a kernel at its first launch, and may wait for the whole context to do so.
-  if (harsh && loaded_kernels_.insert(launch.kernel).second) {
-    for (CUstream_st& stream : streams_) drain(stream);
-  }
+  if (harsh && loaded_kernels_.insert(launch.kernel).second) drain_all();
   const auto count = [](dim3 size) { return static_cast<double>(size.x) * size.y * size.z; };
   if (count(launch.grid) * count(launch.block) > most_threads) declined = true;
   const auto shared_bytes = static_cast<std::size_t>(
       attribute(opted_in ? cudaDevAttrMaxSharedMemoryPerBlockOptin : cudaDevAttrMaxSharedMemoryPerBlock));
   cudaStream_t stream = launch.stream;
-  submit(stream, [this, job = std::move(launch), shared_bytes] { run_grid(job, shared_bytes, harsh); });
+  submit(stream, [this, job = std::move(launch), shared_bytes] {
+    run_grid(job, shared_bytes, [this](const void* address) {
+      return harsh ? Stray::illegal : memory.is_reserved(address) ? Stray::passed_on : Stray::named;
+    });
+  });
 }
 
 void Gpu::copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
@@ -186,13 +204,13 @@ void Gpu::copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kin
   // With pageable host memory, CUDA reads the source, or fills the target, before it returns. It may also
   // wait for the stream first.
   if (from_device) {
-    queue(stream, [=, this] { transfer(to, from, bytes, [&] { std::memmove(to, from, bytes); }); });
+    queue(stream, {[=, this] { transfer(to, from, bytes, [&] { std::memmove(to, from, bytes); }); }});
   } else {
-    if (harsh) wait_for(stream);
+    if (harsh || stream == nullptr) wait_for(stream);
     const auto* first = static_cast<const char*>(from);
-    queue(stream, [=, this, held = std::string(first, bytes)] {
-      transfer(to, nullptr, bytes, [&] { std::memcpy(to, held.data(), bytes); });
-    });
+    queue(stream, {[=, this, held = std::string(first, bytes)] {
+            transfer(to, nullptr, bytes, [&] { std::memcpy(to, held.data(), bytes); });
+          }});
   }
   if (!to_device) wait_for(stream);
 }
@@ -200,27 +218,32 @@ void Gpu::copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kin
 void Gpu::fill(void* to, int value, std::size_t bytes, cudaStream_t stream) {
   if (bytes == 0) return;
   require(memory.holds(to, bytes), "cudaMemset: it runs outside a device allocation");
-  queue(stream, [=, this] { transfer(to, nullptr, bytes, [&] { std::memset(to, value, bytes); }); });
+  queue(stream, {[=, this] { transfer(to, nullptr, bytes, [&] { std::memset(to, value, bytes); }); }});
 }
 
 void Gpu::free(void* allocation) {
   if (allocation == nullptr) return;
   require(memory.is_allocation(allocation), "cudaFree: this is not a device allocation");
   synchronize_all();
-  CUstream_st now{.queue = {[&] { memory.release(allocation); }}};
+  CUstream_st now{.queue = {{[&] { memory.release(allocation); }}}};
   drain(now);
 }
 
 void Gpu::record(cudaEvent_t event, cudaStream_t stream) {
-  event->stream = stream;
-  event->time = std::make_shared<CUevent_st::Time>();
-  queue(stream, [time = event->time] { *time = std::chrono::steady_clock::now(); });
+  *event = {.stream = stream, .is_recorded = true};
+  queue(stream, {[time = event->time] { *time = std::chrono::steady_clock::now(); }});
 }
 
 void Gpu::wait_for_event(cudaStream_t stream, cudaEvent_t event) {
-  queue(stream, [this, source = event->stream, time = event->time] {
-    if (!*time && source != nullptr) drain(*source, time.get());
-  });
+  if (!event->is_recorded || *event->time) return;
+  CUstream_st& source = own(event->stream);
+  // A stream that has not itself waited for the caller's must not seem to have.
+  run_what_is_ready(source);
+  const auto has_happened = [time = event->time] { return time->has_value(); };
+  const auto wait = [this, &source, has_happened] {
+    if (!has_happened()) advance(source, std::not_fn(has_happened));
+  };
+  queue(stream, {wait, has_happened});
 }
 
 float milliseconds_between(cudaEvent_t start, cudaEvent_t stop) {

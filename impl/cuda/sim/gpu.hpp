@@ -1,7 +1,8 @@
 // One emulated GPU: its context, streams and sticky error. runtime.cpp and driver.cpp are its two APIs.
 //
-// Work on a stream that was created waits until something synchronises with it. Work on the default
-// stream runs at once. So a kernel on the wrong stream always overtakes its producer.
+// Work on a stream that was created waits until something needs it: the host, or another stream through an
+// event. Work on the default stream runs as soon as it may. So work that is not ordered with the caller's
+// stream comes either before its inputs or after its result is read.
 #pragma once
 
 #include <chrono>
@@ -14,16 +15,23 @@
 #include "settings.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): the names are CUDA's.
-struct CUstream_st {
-  bool blocking = false;  ///< Whether the default stream waits for it.
-  std::deque<std::function<void()>> queue = {};
-};
-
 struct CUevent_st {
   using Time = std::optional<std::chrono::steady_clock::time_point>;
 
   std::shared_ptr<Time> time = std::make_shared<Time>();  ///< Once it has happened.
   cudaStream_t stream = nullptr;
+  bool is_recorded = false;
+};
+
+struct CUstream_st {
+  struct Work {
+    std::function<void()> run;
+    /// False while running it would mean waiting, for an event or for the host.
+    std::function<bool()> is_ready = [] { return true; };
+  };
+
+  bool blocking = false;  ///< Whether it and the default stream wait for each other.
+  std::deque<Work> queue = {};
 };
 // NOLINTEND(readability-identifier-naming)
 
@@ -41,7 +49,7 @@ class Gpu {
 
   cudaStream_t create_stream(unsigned flags);
   void destroy_stream(cudaStream_t stream);
-  void submit(cudaStream_t stream, std::function<void()> work);
+  void submit(cudaStream_t stream, std::function<void()> work, bool is_host_function = false);
   void synchronize(cudaStream_t stream);
   void synchronize_all();
 
@@ -63,14 +71,18 @@ class Gpu {
   bool declined = false;
 
  private:
-  void require_own(cudaStream_t stream) const;
+  CUstream_st& own(cudaStream_t stream);
   /// As submit, for work that opens the memory which it touches.
-  void queue(cudaStream_t stream, std::function<void()> work);
+  void queue(cudaStream_t stream, CUstream_st::Work work);
   void transfer(void* to, const void* from, std::size_t bytes, const std::function<void()>& work) const;
-  /// Runs its work, up to the event if there is one.
-  void drain(CUstream_st& stream, const CUevent_st::Time* until = nullptr);
+  /// Runs its work for as long as `goes_on` holds.
+  void advance(CUstream_st& stream, const std::function<bool()>& goes_on);
+  void drain(CUstream_st& stream);
+  void drain_all();
+  void run_what_is_ready(CUstream_st& stream);
   void wait_for(cudaStream_t stream);
 
+  CUstream_st default_stream_;
   std::list<CUstream_st> streams_;
   std::map<const void*, std::size_t> allowed_shared_bytes_;
   std::set<const void*> loaded_kernels_;

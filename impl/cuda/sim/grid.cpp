@@ -27,15 +27,16 @@ std::string to_string(const Triple& v) {
   return '(' + std::to_string(v.x) + ',' + std::to_string(v.y) + ',' + std::to_string(v.z) + ')';
 }
 
-/// Turns an access beyond shared memory, or the trap that a misaligned one is compiled to, into a jump.
-/// Unless it takes all faults, the others go to whoever handled them before, who may know the operand.
+/// Turns a stray access, or the trap that a misaligned one is compiled to, into a jump.
 class Traps {
  public:
   static inline sigjmp_buf escape;
   static inline std::optional<const void*> address;  ///< Nothing for a trap.
 
-  explicit Traps(bool all_faults) {
-    takes_all = all_faults;
+  static inline const std::function<Stray(const void*)>* treatment = nullptr;
+
+  explicit Traps(const std::function<Stray(const void*)>& of_strays) {
+    treatment = &of_strays;
     struct sigaction action = {};
     action.sa_sigaction = on_signal;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
@@ -48,7 +49,6 @@ class Traps {
  private:
   static constexpr std::array signals{SIGSEGV, SIGILL, SIGTRAP};
   static inline std::array<struct sigaction, 3> previous;
-  static inline bool takes_all = false;
 
   static void restore() {
     for (std::size_t i = 0; i < signals.size(); ++i) sigaction(signals[i], &previous[i], nullptr);
@@ -56,7 +56,7 @@ class Traps {
 
   static void on_signal(int signal, siginfo_t* info, void* /*context*/) {
     address = signal == SIGSEGV ? std::optional(info->si_addr) : std::nullopt;
-    if (signal != SIGSEGV || takes_all || arena().covers(info->si_addr)) siglongjmp(escape, 1);
+    if (signal != SIGSEGV || (*treatment)(info->si_addr) != Stray::passed_on) siglongjmp(escape, 1);
     restore();
   }
 };
@@ -76,21 +76,29 @@ void run_blocks(const Launch& launch, std::size_t allowed_shared_bytes) {
   }
 }
 
-std::string describe_trap() {
-  Fiber::note_escape();
-  if (!Traps::address) return "a misaligned access, or a trap";
-  if (!arena().covers(*Traps::address)) throw Fault("an illegal memory access", cudaErrorIllegalAddress);
-  return "read or wrote " + arena().describe(*Traps::address);
+Fault in_kernel(const Launch& launch, const std::string& reason, cudaError_t code = cudaErrorLaunchFailure) {
+  const std::string thread = the_block().is_running_a_thread() ? ", thread " + to_string(threadIdx) : "";
+  return Fault(
+      std::string("kernel ") + launch.name + ", block " + to_string(blockIdx) + thread + ": " + reason, code);
 }
 
-/// Empty if there was none.
-std::string fault_in_blocks(const Launch& launch, std::size_t allowed_shared_bytes) {
-  if (sigsetjmp(Traps::escape, 0) != 0) return describe_trap();
+Fault trap_in(const Launch& launch) {
+  Fiber::note_escape();
+  if (!Traps::address) return in_kernel(launch, "a misaligned access, or a trap");
+  const void* address = *Traps::address;
+  if (arena().covers(address)) return in_kernel(launch, "read or wrote " + arena().describe(address));
+  const char* reason = "an illegal memory access";
+  return (*Traps::treatment)(address) == Stray::named ? in_kernel(launch, reason, cudaErrorIllegalAddress)
+                                                      : Fault(reason, cudaErrorIllegalAddress);
+}
+
+std::optional<Fault> fault_in_blocks(const Launch& launch, std::size_t allowed_shared_bytes) {
+  if (sigsetjmp(Traps::escape, 0) != 0) return trap_in(launch);
   try {
     run_blocks(launch, allowed_shared_bytes);
-    return "";
+    return std::nullopt;
   } catch (const Fault& fault) {
-    return fault.what();
+    return in_kernel(launch, fault.what());
   }
 }
 
@@ -114,15 +122,12 @@ std::string broken_limit(const Launch& launch, std::size_t allowed_shared_bytes)
   return "";
 }
 
-void run_grid(const Launch& launch, std::size_t allowed_shared_bytes, bool harsh) {
+void run_grid(const Launch& launch, std::size_t allowed_shared_bytes,
+              const std::function<Stray(const void*)>& treatment) {
   gridDim = launch.grid;
   blockDim = launch.block;
-  const Traps traps(harsh);
-  const std::string reason = fault_in_blocks(launch, allowed_shared_bytes);
-  if (reason.empty()) return;
-  const std::string thread = the_block().is_running_a_thread() ? ", thread " + to_string(threadIdx) : "";
-  throw Fault(std::string("kernel ") + launch.name + ", block " + to_string(blockIdx) + thread + ": " +
-              reason);
+  const Traps traps(treatment);
+  if (const auto fault = fault_in_blocks(launch, allowed_shared_bytes)) throw Fault(*fault);
 }
 
 void* shared_memory(const SharedArray* array) {

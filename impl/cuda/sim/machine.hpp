@@ -18,6 +18,7 @@ Gpu& gpu_numbered(int number);
 struct ThreadState {
   std::vector<Gpu*> contexts;            ///< The last is current.
   cudaError_t last_error = cudaSuccess;  ///< The runtime's.
+  cudaError_t unchecked_launch = cudaSuccess;
   cudaError_t described = cudaSuccess;
   std::string description;
 };

@@ -44,7 +44,8 @@ void require_pools(const Gpu& gpu) {
 }  // namespace
 
 void enqueue(Launch launch) {
-  on_device([&](Gpu& gpu) { gpu.launch(std::move(launch)); });
+  const cudaError_t status = on_device([&](Gpu& gpu) { gpu.launch(std::move(launch)); });
+  if (status != cudaSuccess) this_thread().unchecked_launch = status;
 }
 
 cudaError_t enqueue_library_call(cudaStream_t stream, std::function<void()> work) {
@@ -68,6 +69,7 @@ const char* cudaGetErrorString(cudaError_t error) { return describe(error); }
 
 cudaError_t cudaPeekAtLastError() {
   query([] { runtimes_gpu().require_sound(); });
+  this_thread().unchecked_launch = cudaSuccess;
   return this_thread().last_error;
 }
 

@@ -74,10 +74,24 @@ TEST(Cublas, GetsLongSumsInBlocksThatMeetTheTightBound) {
   EXPECT_GT(imprecise_alone, 0);
 }
 
+/// The judge may make a call more than once.
+class CountingCalls : public CudaBackend {
+ public:
+  explicit CountingCalls(int& calls) : CudaBackend(""), calls_(calls) {}
+
+  void start(const Call& call, int threads, void* stream) override {
+    ++calls_;
+    CudaBackend::start(call, threads, stream);
+  }
+
+ private:
+  int& calls_;
+};
+
 class Gemms : public testing::Test {
  protected:
   Gemms() {
-    auto ours = std::make_unique<CudaBackend>("");
+    auto ours = std::make_unique<CountingCalls>(calls);
     ours->context.gemm = &library;
     ours->context.on_launch = [this](const void*, std::string_view tier) { ++launches[std::string(tier)]; };
     backend.emplace(in_process(std::move(ours)));
@@ -91,11 +105,14 @@ class Gemms : public testing::Test {
 
   std::map<std::string, int> launches_for(std::string_view line) {
     launches.clear();
+    calls = 0;
     expect_right(parse_case(line).steps);
+    for (auto& [tier, count] : launches) count /= calls;
     return launches;
   }
 
   GemmLibrary library = library_under_test();
+  int calls = 0;
   std::map<std::string, int> launches;
   std::optional<Backend> backend;
 };

@@ -29,9 +29,17 @@ enum class Fault : std::uint8_t {
   host_dereference,
   default_stream,
   own_stream,
+  unforked_stream,
+  unjoined_stream,
+  unjoined_default_stream,
+  first_stream,
+  clears_on_default_stream,
+  freed_scratch,
   // These are correct.
   joined_stream,
+  joined_default_stream,
   waits,
+  survives_failed_allocation,
 };
 
 constexpr std::array names{"none",
@@ -54,8 +62,16 @@ constexpr std::array names{"none",
                            "host_dereference",
                            "default_stream",
                            "own_stream",
+                           "unforked_stream",
+                           "unjoined_stream",
+                           "unjoined_default_stream",
+                           "first_stream",
+                           "clears_on_default_stream",
+                           "freed_scratch",
                            "joined_stream",
-                           "waits"};
+                           "joined_default_stream",
+                           "waits",
+                           "survives_failed_allocation"};
 
 constexpr int threads = 64;
 
@@ -115,7 +131,8 @@ __device__ float block_total(const Job& job, float part) {
 
 __global__ void sum_rows(Job job) {
   for (std::int64_t row = blockIdx.x + blockIdx.y; row < job.rows; row += gridDim.x * gridDim.y) {
-    const float total = block_total(job, own_part(job, job.x + row * job.row_stride));
+    const float start = job.fault == Fault::clears_on_default_stream ? job.scratch[row] : 0;
+    const float total = start + block_total(job, own_part(job, job.x + row * job.row_stride));
     if (threadIdx.x == 0) {
       job.scratch[job.fault == Fault::scratch_overrun ? row + 1 : row] = job.out[row * job.out_stride] =
           total;
@@ -137,12 +154,27 @@ void order(cudaStream_t first, cudaStream_t second) {
   cudaEventDestroy(event);
 }
 
-cudaStream_t stream_for(Fault fault, cudaStream_t given) {
-  if (fault == Fault::default_stream) return nullptr;
-  if (fault != Fault::own_stream && fault != Fault::joined_stream) return given;
+struct Route {
+  cudaStream_t stream;
+  bool forks = false;
+  bool joins = false;
+};
+
+Route route_of(Fault fault, cudaStream_t given) {
+  static cudaStream_t first = given;
   static cudaStream_t own = nullptr;
   if (own == nullptr) cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking);
-  return own;
+  switch (fault) {
+    case Fault::default_stream: return {nullptr};
+    case Fault::own_stream: return {own};
+    case Fault::unforked_stream: return {own, false, true};
+    case Fault::unjoined_stream: return {own, true, false};
+    case Fault::unjoined_default_stream: return {nullptr, true, false};
+    case Fault::first_stream: return {first};
+    case Fault::joined_stream: return {own, true, true};
+    case Fault::joined_default_stream: return {nullptr, true, true};
+    default: return {given};
+  }
 }
 
 bool sums_rows(const ScCall& call) {
@@ -168,15 +200,23 @@ ScStatus run(void* context, const ScCall* call, ScMessage* why) {
           *static_cast<const Fault*>(context)};
   if (job.fault == Fault::host_dereference && job.columns > 0 && *job.x == 12345) return SC_FAILED;
   auto* given = static_cast<cudaStream_t>(call->stream);
-  cudaStream_t stream = stream_for(job.fault, given);
-  if (job.fault == Fault::joined_stream) order(given, stream);
+  const auto [stream, forks, joins] = route_of(job.fault, given);
+  if (forks) order(given, stream);
+  if (job.fault == Fault::survives_failed_allocation) cudaMalloc(&job.scratch, std::size_t{1} << 45);
   if (job.fault == Fault::waits) cudaDeviceSynchronize();
   const auto rows = static_cast<unsigned>(job.rows);
-  cudaMallocAsync(&job.scratch, rows * sizeof(float), stream);
+  if (job.fault == Fault::clears_on_default_stream) {
+    static float* kept = nullptr;
+    if (kept == nullptr) cudaMalloc(&kept, 1024 * sizeof(float));
+    cudaMemset(job.scratch = kept, 0, rows * sizeof(float));
+  } else {
+    cudaMallocAsync(&job.scratch, rows * sizeof(float), stream);
+  }
+  if (job.fault == Fault::freed_scratch) cudaFreeAsync(job.scratch, stream);
   SC_LAUNCH(sum_rows, job.fault == Fault::oversized_grid ? dim3(1, rows) : dim3(rows), threads,
             job.fault == Fault::oversized_shared ? job.columns * sizeof(float) : 0, stream)(job);
-  cudaFreeAsync(job.scratch, stream);
-  if (job.fault == Fault::joined_stream) order(stream, given);
+  if (job.fault != Fault::clears_on_default_stream) cudaFreeAsync(job.scratch, stream);
+  if (joins) order(stream, given);
   return SC_OK;
 }
 

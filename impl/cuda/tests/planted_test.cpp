@@ -53,6 +53,12 @@ constexpr std::array faults{
     Planted{"host_dereference", ordinary, Verdict::memory, "dereferenced device memory on the host: x[0,0]"},
     Planted{"default_stream", ordinary, Verdict::wrong, "it ignores the stream"},
     Planted{"own_stream", ordinary, Verdict::wrong, "it ignores the stream"},
+    Planted{"unforked_stream", ordinary, Verdict::wrong, "it ignores the stream"},
+    Planted{"unjoined_stream", ordinary, Verdict::wrong, "it ignores the stream"},
+    Planted{"unjoined_default_stream", ordinary, Verdict::wrong, "it ignores the stream"},
+    Planted{"first_stream", ordinary, Verdict::wrong, "it ignores the stream"},
+    Planted{"clears_on_default_stream", ordinary, Verdict::wrong, "it ignores the stream"},
+    Planted{"freed_scratch", ordinary, Verdict::memory, "kernel sum_rows, block (", illegal_address},
 };
 
 class CudaFault : public testing::TestWithParam<std::tuple<Planted, bool>> {
@@ -83,8 +89,8 @@ INSTANTIATE_TEST_SUITE_P(Emulator, CudaFault, testing::Combine(testing::ValuesIn
                                               std::get<1>(parameter.param) ? "_harsh" : "");
                          });
 
-TEST(Emulator, PassesKernelsThatWaitOrThatJoinAStreamOfTheirOwn) {
-  for (const char* way : {"waits", "joined_stream"}) {
+TEST(Emulator, PassesUnusualKernelsThatAreCorrect) {
+  for (const char* way : {"waits", "joined_stream", "joined_default_stream", "survives_failed_allocation"}) {
     const Profile correct = planted(way);
     for (const char* settings : {"", "harsh"}) {
       setenv("STRIDECHECK_EMULATOR", settings, 1);
