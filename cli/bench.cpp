@@ -22,7 +22,6 @@ void print_timing(const conformance::Profile& backend, int threads, const std::s
     fmt::print("{}", describe({backend.spec, threads}, line, timing.outcome));
     return;
   }
-  if (timing.outcome.detail == conformance::lacks_op) return;
   std::string text = fmt::format("  {:12}", backend.title());
   if (timing.samples.empty()) {
     fmt::print("{} unsupported: {}\n", text, timing.outcome.detail);
@@ -154,8 +153,9 @@ class Benchmark {
     }
     const int threads = swept_threads.value_or(arguments_.threads);
     for (std::size_t i = 0; i < measurement.backends.size(); ++i) {
-      print_timing(contestants_.profile(i), threads, line.text, measurement, measurement.backends[i]);
       tallies_[i].add(measurement.backends[i].outcome);
+      if (!contestants_.profile(i).claims(line.steps)) continue;
+      print_timing(contestants_.profile(i), threads, line.text, measurement, measurement.backends[i]);
     }
   }
 

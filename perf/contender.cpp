@@ -103,8 +103,7 @@ conformance::Outcome after_timing(conformance::Outcome outcome) {
   if (outcome.verdict == conformance::Verdict::unsupported) {
     return {conformance::Verdict::wrong, "it declined the call that it had been timed on: " + outcome.detail};
   }
-  if (outcome.verdict >= conformance::Verdict::wrong &&
-      !outcome.detail.ends_with(conformance::ignores_stream_ending)) {
+  if (outcome.verdict >= conformance::Verdict::wrong && !outcome.signs.ignores_stream) {
     outcome.detail +=
         "\nthis was after its timed calls, on new data in the same buffers; if replay passes, it keeps state";
   }

@@ -24,10 +24,7 @@ Verdict kind_of(Verdict verdict) { return verdict == Verdict::memory ? Verdict::
 
 /// "failed: raised ValueError", or "killed by signal 6 (Aborted)".
 std::string manner_of(const Outcome& outcome) {
-  if (outcome.verdict != Verdict::crash) return std::string(name_of(kind_of(outcome.verdict)));
-  std::string_view text = outcome.detail;
-  if (text.starts_with("call ")) text.remove_prefix(text.find(": ") + 2);
-  return std::string(text.substr(0, text.find_first_of(":,(\n", text.find(':') + 1)));
+  return outcome.verdict == Verdict::crash ? outcome.manner : std::string(name_of(kind_of(outcome.verdict)));
 }
 
 std::vector<int> ranks_in(const std::string& line) {
@@ -41,16 +38,13 @@ std::vector<int> ranks_in(const std::string& line) {
 
 /// The offset is then there to show the fault, and does not cause it.
 bool only_moves_off_guard(const Remedy& remedy, const Outcome& outcome) {
-  return remedy.text.ends_with("has no offset") && outcome.detail.starts_with("read or wrote byte");
+  return remedy.kind == Remedy::Kind::offset && outcome.signs.hit_guard;
 }
 
 /// A gross error must not be traded for one that only just misses its bound, or that rounding could explain.
 bool is_as_telling(const Outcome& outcome, const Outcome& like) {
-  const auto is_excused = [](const Outcome& of) {
-    return of.detail.find(excuse_ending) != std::string::npos;
-  };
   return outcome.verdict != Verdict::wrong ||
-         ((outcome.gross || !like.gross) && (is_excused(like) || !is_excused(outcome)));
+         ((outcome.gross || !like.gross) && (like.signs.is_relaxed || !outcome.signs.is_relaxed));
 }
 
 /// Whether a failure has all that the other one needs, and is not gross where that is slight.
@@ -171,7 +165,7 @@ class Explainer {
           })) {
         return &cause;
       }
-      if (!all_together || remedy(cause.passes.front()).is_about_size) continue;
+      if (!all_together || remedy(cause.passes.front()).kind == Remedy::Kind::size) continue;
       all_together = remedied(*all_together, remedy(cause.passes.front()));
       if (first == nullptr) first = &cause;
     }
@@ -213,7 +207,7 @@ class Explainer {
         // Each remedy that fails to cure a hang costs a whole timeout.
         if (effort_left_ <= 0 && cause.outcome.verdict == Verdict::timeout) return;
         if (only_moves_off_guard(remedy, cause.outcome)) continue;
-        if (remedy.is_about_size == about_size && passes(remedied(steps, remedy), process)) {
+        if ((remedy.kind == Remedy::Kind::size) == about_size && passes(remedied(steps, remedy), process)) {
           cause.passes.push_back(remedy.text);
         }
       }

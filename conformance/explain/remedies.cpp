@@ -23,6 +23,7 @@ void add_for_operand(std::vector<Remedy>& all, const Step& step, std::string_vie
   add("when " + shown + " is dense",
       [](Operand& operand) { operand.strides = row_major_strides(operand.shape); });
   add("when " + shown + " has no offset", [](Operand& operand) { operand.offset = 0; });
+  all.back().kind = Remedy::Kind::offset;
   const auto* spec = std::ranges::find(step.op->signature->inputs, name, &InputSpec::name);
   if (spec == step.op->signature->inputs.end() || spec->arity != Arity::optional) return;
   all.push_back({"without " + shown, [name](Step& changed) {
@@ -51,7 +52,7 @@ void add_for_attributes(std::vector<Remedy>& all, const Op& op) {
   if (op.family() == Family::cat) {
     all.push_back({"with two inputs",
                    [](Step& step) { step.inputs.resize(std::min<std::size_t>(step.inputs.size(), 2)); },
-                   true});
+                   Remedy::Kind::size});
   }
   if (op.has(attribute::value)) {
     all.push_back({"with value=2", [](Step& step) { step.attributes.value = 2; }});
@@ -69,7 +70,7 @@ void add_for_size(std::vector<Remedy>& all, const char* text, Index (*extent)(In
       step = resized(step, dimension, extent(dimension.extent, is_last)).value_or(step);
     }
   };
-  all.push_back({text, resize, true});
+  all.push_back({text, resize, Remedy::Kind::size});
 }
 
 }  // namespace

@@ -9,10 +9,15 @@
 namespace stridecheck::conformance {
 
 struct Remedy {
+  enum class Kind : std::uint8_t {
+    other,
+    offset,
+    size,  ///< So many faults vanish with a change of size that these are asked only where no other helps.
+  };
+
   std::string text;  ///< Completes "passes ...", as in "when b is dense".
   std::function<void(Step&)> apply;
-  /// So many faults vanish with a change of size that these are asked only where no other helps.
-  bool is_about_size = false;
+  Kind kind = Kind::other;
 };
 
 /// Those that would change this case. Two remedies with one text do the same.

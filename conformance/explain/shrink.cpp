@@ -44,7 +44,7 @@ class Shrinker {
       drop_listed_inputs();
       shrink_all_at_once();
       for (const Remedy& remedy : remedies_for(steps_)) {
-        if (!remedy.is_about_size) attempt(remedied(steps_, remedy));
+        if (remedy.kind != Remedy::Kind::size) attempt(remedied(steps_, remedy));
       }
       // Operands that are one view can only move together.
       attempt_edit([](Step& step) {

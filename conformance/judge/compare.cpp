@@ -224,8 +224,8 @@ bool is_near_underflow(const Expected& expected, DType dtype) {
 
 /// Names a declaration under which the result would not be wrong, unless only because its sums
 /// would overflow.
-std::string excuse(const Call& call, Result result, reference::Rules rules, int threads,
-                   const Expected& first_miss) {
+std::string explaining_declaration(const Call& call, Result result, reference::Rules rules, int threads,
+                                   const Expected& first_miss) {
   if ((call.op->flops == 0 && call.op->family() != Family::cast) || call.op->custom != nullptr) return "";
   for (const Relaxation& relaxation : relaxations) {
     if (!is_float(call.dtype()) || (rules.flags & relaxation.flag) != 0) continue;
@@ -237,7 +237,7 @@ std::string excuse(const Call& call, Result result, reference::Rules rules, int 
     declared.flags |= relaxation.flag;
     const Findings relaxed = examine(call, {&result, 1}, declared, threads).front();
     if (relaxed.wrong.count == 0 && (!relaxed.unbounded || !accumulates(*call.op))) {
-      return fmt::format("\ndeclaring {} {}", relaxation.name, excuse_ending);
+      return std::string(relaxation.name);
     }
   }
   return "";
@@ -289,9 +289,15 @@ Outcome compare(const Call& call, Result result, reference::Rules rules, int thr
   }
   const Expected& first_miss = last.wrong.first.begin()->second;
   outcome.verdict = Verdict::wrong;
-  outcome.detail =
-      describe(call, output, result, last.wrong, false) + excuse(call, result, rules, threads, first_miss);
-  if (is_within_worst_case(call, result, rules, threads)) outcome.detail += useless_ending;
+  outcome.detail = describe(call, output, result, last.wrong, false);
+  const std::string declaration = explaining_declaration(call, result, rules, threads, first_miss);
+  outcome.signs = {.is_relaxed = !declaration.empty(),
+                   .is_serial_sum = is_within_worst_case(call, result, rules, threads)};
+  if (outcome.signs.is_relaxed) outcome.detail += fmt::format("\ndeclaring {} would explain it", declaration);
+  if (outcome.signs.is_serial_sum) {
+    outcome.detail +=
+        "\na long serial sum can err this much, but the result is useless; add in blocks or pairwise";
+  }
   outcome.gross = last.gross;
   outcome.relative_error = last.wrong.largest.second;
   outcome.missed = kind_missed(first_miss, call.output(output).dtype);

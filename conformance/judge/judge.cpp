@@ -111,15 +111,11 @@ Observation observe(const BackendMemory& memory, const JudgeOptions& options) {
 
 /// The worse verdict, with its detail.
 void absorb(Outcome& worst, const Outcome& other) {
-  worst.bound_used = std::max(worst.bound_used, other.bound_used);
-  worst.informative |= other.informative;
-  if (other.verdict <= worst.verdict) return;
-  worst.verdict = other.verdict;
-  worst.detail = other.detail;
-  worst.map = other.map;
-  worst.gross = other.gross;
-  worst.missed = other.missed;
-  worst.relative_error = other.relative_error;
+  const double bound_used = std::max(worst.bound_used, other.bound_used);
+  const bool informative = worst.informative || other.informative;
+  if (other.verdict > worst.verdict) worst = other;
+  worst.bound_used = bound_used;
+  worst.informative = informative;
 }
 
 reference::Rules rules_for(const Backend& backend) {
@@ -165,7 +161,10 @@ void check_stream(Outcome& outcome, const Observation& first, const BackendMemor
   }
   // The last call tells this from a kernel that is wrong only the first time.
   if (outcome.verdict == Verdict::wrong && is_right(again(Order::lenient)) && !is_right(again(last))) {
-    outcome.detail += ignores_stream_ending;
+    outcome.signs.ignores_stream = true;
+    outcome.detail +=
+        "\nit ignores the stream: some of its work does not wait for the stream that the call was given, or "
+        "that stream does not wait for the work";
   }
 }
 
@@ -179,13 +178,19 @@ std::string overlap_objection(const Backend& backend, const Call& call) {
 }
 
 Outcome outcome_of(const BackendError& error) {
-  if (dynamic_cast<const IllegalAddress*>(&error) != nullptr) return {Verdict::memory, error.what()};
+  if (dynamic_cast<const IllegalAddress*>(&error) != nullptr) {
+    return {.verdict = Verdict::memory, .detail = error.what(), .signs = {.hit_guard = true}};
+  }
   if (error.status() == SC_UNSUPPORTED) return {Verdict::unsupported, error.what()};
   if (error.status() == SC_WRONG) return {Verdict::wrong, error.what()};
   if (error.status() == SC_INVALID) {
     return {Verdict::wrong, fmt::format("refused a valid call: {}", error.what())};
   }
-  return {Verdict::crash, fmt::format("failed: {}", error.what())};
+  // The words are the backend's. Sizes and places, which vary with the case, tend to follow the first clause.
+  const std::string words = error.what();
+  return {.verdict = Verdict::crash,
+          .detail = "failed: " + words,
+          .manner = "failed: " + words.substr(0, words.find_first_of(":,(\n"))};
 }
 
 Outcome rehearse(const BackendMemory& memory, const JudgeOptions& options) {

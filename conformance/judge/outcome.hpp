@@ -19,16 +19,18 @@ constexpr bool is_failure(Verdict verdict, bool strict) {
   return verdict >= Verdict::wrong || (strict && verdict == Verdict::imprecise);
 }
 
-inline constexpr std::string_view excuse_ending = "would explain it";
-inline constexpr std::string_view useless_ending =
-    "\na long serial sum can err this much, but the result is useless; add in blocks or pairwise";
-inline constexpr std::string_view ignores_stream_ending =
-    "\nit ignores the stream: some of its work does not wait for the stream that the call was given, or that "
-    "stream does not wait for the work";
 inline constexpr std::string_view lacks_op = "it lacks this op or dtype";
 
 /// What kind of number a wrong element should have been.
 enum class Missed : std::uint8_t { ordinary, tiny, infinity, nan };
+
+/// What is known of a failure's cause. The detail says the same in words, which no code reads.
+struct Signs {
+  bool hit_guard = false;      ///< It touched an address that is not backed.
+  bool is_relaxed = false;     ///< A declaration of relaxed arithmetic would explain it.
+  bool is_serial_sum = false;  ///< The worst order of additions would explain it.
+  bool ignores_stream = false;
+};
 
 struct Outcome {
   Verdict verdict = Verdict::pass;
@@ -42,6 +44,13 @@ struct Outcome {
   Missed missed = Missed::ordinary;  ///< Of the first wrong element.
   double relative_error = 0;         ///< Of the element that is most ULP off, if that is finite.
   std::string output = {};           ///< The end of what a failing kernel printed.
+  Signs signs = {};
+  std::string manner = {};  ///< Of a crash. It is the same for those that have one cause.
 };
+
+/// Where the words do not depend on the case.
+inline Outcome crashed(const std::string& how) {
+  return {.verdict = Verdict::crash, .detail = how, .manner = how};
+}
 
 }  // namespace stridecheck::conformance

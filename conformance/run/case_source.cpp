@@ -62,8 +62,9 @@ CaseSource CaseSource::generated(const Selection& selection, std::uint64_t seed,
 std::optional<Job> CaseSource::at(Index number, const Profile& backend) const {
   if (number < std::ssize(listed_)) {
     Job job = listed_[number];
-    job.objection = backend.objection_to(parse_case(job.line).steps);
-    job.left_out = job.purpose != "file" && !job.objection.empty() && job.objection != lacks_op;
+    const Case steps = parse_case(job.line).steps;
+    job.objection = backend.objection_to(steps);
+    job.left_out = job.purpose != "file" && !job.objection.empty() && backend.claims(steps);
     return job;
   }
   number -= std::ssize(listed_);

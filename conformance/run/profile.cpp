@@ -53,6 +53,11 @@ const Domain* Profile::domain(const Op& op, DType dtype) const {
   return found == domains_.end() ? nullptr : found->second.get();
 }
 
+bool Profile::claims(const Case& steps) const {
+  return std::ranges::all_of(steps,
+                             [&](const Step& step) { return domain(*step.op, step.dtype) != nullptr; });
+}
+
 std::string Profile::objection_to(const Case& steps) const {
   for (const Step& step : steps) {
     const Domain* accepted = domain(*step.op, step.dtype);

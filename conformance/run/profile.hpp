@@ -26,6 +26,8 @@ class Profile {
   bool declares(std::uint32_t flag) const { return (flags & flag) != 0; }
   /// Null where it lacks the op or dtype.
   const Domain* domain(const Op& op, DType dtype) const;
+  /// Whether it has each op and dtype of the case.
+  bool claims(const Case& steps) const;
   /// Why the case is not put to it, or nothing.
   std::string objection_to(const Case& steps) const;
 

@@ -36,7 +36,7 @@ struct Reply {
 
   enum class Kind : std::uint8_t {
     profile,
-    outcome,  ///< The fields are the detail and the map.
+    outcome,  ///< The fields are the detail, the map and the manner.
     signal,   ///< The worker's last words.
     error,    ///< The suite could not do what was asked. The one field says why.
   };
@@ -47,6 +47,7 @@ struct Reply {
   bool informative = true;
   bool gross = false;
   Missed missed = Missed::ordinary;
+  Signs signs = {};
   double relative_error = 0;
   double bound_used = 0;
   double seconds = 0;

@@ -92,7 +92,7 @@ class CallWatcher : public Watcher {
     in_use = nullptr;
     if (overrun < 0) return;
     send({.verdict = Verdict::memory},
-         {fmt::format("wrote past the end of a heap block of {} bytes", overrun), ""});
+         {fmt::format("wrote past the end of a heap block of {} bytes", overrun), "", ""});
     _exit(1);
   }
 
@@ -114,10 +114,11 @@ void answer_requests(const Backend& backend, const JudgeOptions& options, const 
           .informative = outcome.informative,
           .gross = outcome.gross,
           .missed = outcome.missed,
+          .signs = outcome.signs,
           .relative_error = outcome.relative_error,
           .bound_used = outcome.bound_used,
           .seconds = seconds},
-         {outcome.detail, outcome.map});
+         {outcome.detail, outcome.map, outcome.manner});
   }
 }
 

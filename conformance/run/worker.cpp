@@ -24,19 +24,18 @@ struct Message {
 };
 
 Outcome killed_by(int signal) {
-  return {Verdict::crash, fmt::format("killed by signal {} ({})", signal, strsignal(signal))};
+  return crashed(fmt::format("killed by signal {} ({})", signal, strsignal(signal)));
 }
 
 Outcome death_of(Process& process, Wait wait, int seconds) {
   const int status = process.stop(wait == Wait::ended);
   if (wait == Wait::timed_out) return {Verdict::timeout, fmt::format("did not return within {} s", seconds)};
   if (wait == Wait::flooded) {
-    return {Verdict::crash,
-            fmt::format("printed more than {} MiB in one case", Process::most_output_bytes >> 20)};
+    return crashed(fmt::format("printed more than {} MiB in one case", Process::most_output_bytes >> 20));
   }
-  if (wait == Wait::received) return {Verdict::crash, "wrote to a file descriptor that is not its own"};
+  if (wait == Wait::received) return crashed("wrote to a file descriptor that is not its own");
   if (WIFSIGNALED(status)) return killed_by(WTERMSIG(status));
-  return {Verdict::crash, fmt::format("ended the process with status {}", WEXITSTATUS(status))};
+  return crashed(fmt::format("ended the process with status {}", WEXITSTATUS(status)));
 }
 
 Message receive(Process& process, int seconds) {
@@ -106,7 +105,9 @@ Outcome last_words(const Reply& reply, const std::string& line) {
   const bool backed = std::ranges::any_of(placement.windows(), [&](const ByteRange& window) {
     return reply.fault_offset >= window.first && reply.fault_offset < window.last;
   });
-  return {Verdict::memory, (backed ? "dereferenced device memory on the host: " : "read or wrote ") + where};
+  return {.verdict = Verdict::memory,
+          .detail = (backed ? "dereferenced device memory on the host: " : "read or wrote ") + where,
+          .signs = {.hit_guard = !backed}};
 }
 
 }  // namespace
@@ -145,7 +146,8 @@ Answer Worker::receive_answer(Process& process, const std::string& line) const {
   if (reply.kind == Reply::Kind::signal || !trusted) process.stop(false);
   if (reply.kind == Reply::Kind::signal) return {last_words(reply, line)};
   return {{reply.verdict, std::move(message.fields.at(0)), reply.bound_used, reply.informative,
-           std::move(message.fields.at(1)), reply.gross, reply.missed, reply.relative_error},
+           std::move(message.fields.at(1)), reply.gross, reply.missed, reply.relative_error, "", reply.signs,
+           std::move(message.fields.at(2))},
           reply.seconds};
 }
 

@@ -91,7 +91,7 @@ bool is_known_peer_fault(const Finding& finding) {
   const bool extreme = step.data == Data::special || step.data == Data::range || step.data == Data::every;
   const bool computes = is_elementwise(*step.op) && step.op->flops > 0;
   return finding.outcome.verdict == Verdict::wrong &&
-         ((computes && extreme) || finding.outcome.detail.ends_with(useless_ending));
+         ((computes && extreme) || finding.outcome.signs.is_serial_sum);
 }
 
 class Adapter : public testing::TestWithParam<std::string> {};

@@ -31,7 +31,7 @@ TEST_P(Honest, AreNeverWrongButWhereASerialSumIsUseless) {
         tally.add(outcomes[method]);
         const std::string& name = methods[method].name();
         const bool is_serial = !name.ends_with("pairwise") && !name.ends_with("lanes_fma");
-        if (is_serial && outcomes[method].detail.ends_with(useless_ending)) continue;
+        if (is_serial && outcomes[method].signs.is_serial_sum) continue;
         EXPECT_FALSE(is_failure(outcomes[method].verdict, false))
             << describe({name, 1}, to_line(steps), outcomes[method]);
       }

@@ -76,8 +76,7 @@ TEST_P(CudaFault, IsCaughtAndNamed) {
   const Outcome outcome = worker.judge(fault.line);
   EXPECT_EQ(outcome.verdict, verdict) << outcome.detail;
   EXPECT_THAT(outcome.detail, testing::HasSubstr(detail));
-  EXPECT_EQ(outcome.detail.ends_with(ignores_stream_ending),
-            std::string_view(fault.name).ends_with("stream"));
+  EXPECT_EQ(outcome.signs.ignores_stream, std::string_view(fault.name).ends_with("stream"));
   EXPECT_EQ(worker.judge(fault.line).detail, outcome.detail) << "it must replay, also after a sticky error";
   EXPECT_EQ(Worker(sound, {}).judge(fault.line).verdict, Verdict::pass);
 }
