@@ -64,7 +64,9 @@ install_test_tools() {
 # Arguments: a preset, then targets.
 build() {
   say "Building ${*:2} in build/$1"
-  cmake -S "$root" --preset "$1" --log-level=WARNING >/dev/null
+  # CMake itself reads CUDAARCHS only when it first configures a folder.
+  cmake -S "$root" --preset "$1" --log-level=WARNING --no-warn-unused-cli \
+    ${CUDAARCHS:+"-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS"} >/dev/null
   cmake --build "$root/build/$1" --target "${@:2}" --parallel "$(nproc)"
 }
 

@@ -1,5 +1,6 @@
 import importlib.util
 import json
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -62,6 +63,24 @@ def test_products_are_not_timed_without_cublas(stages):
     stages.why_unavailable = lambda backend: "libcublas was not found" * (backend == "cublas")
     skipped = {stage.name: stage.skipped for stage in stages.plan(emulated=False)}
     assert (skipped["matmul"], skipped["dense"]) == ("libcublas was not found", "")
+
+
+def test_a_folder_that_is_configured_follows_new_architectures(tmp_path, monkeypatch):
+    (tmp_path / "scripts").mkdir()
+    shutil.copy(SOURCE / "scripts/setup.sh", tmp_path / "scripts")
+    shutil.copy(SOURCE / "CMakePresets.json", tmp_path)
+    # As enable_language(CUDA) does, with no need of nvcc.
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(tiny NONE)\n"
+        'set(CMAKE_CUDA_ARCHITECTURES "$ENV{CUDAARCHS}" CACHE STRING "")\n'
+        'file(WRITE chosen "${CMAKE_CUDA_ARCHITECTURES}")\n'
+    )
+    for architectures in ("90-real", "80-real;100"):
+        monkeypatch.setenv("CUDAARCHS", architectures)
+        subprocess.run(
+            ["bash", "-ec", "source scripts/setup.sh; build release all"], cwd=tmp_path, check=True
+        )
+        assert (tmp_path / "chosen").read_text() == architectures
 
 
 @pytest.mark.long
