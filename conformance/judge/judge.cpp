@@ -3,7 +3,6 @@
 #include <system_error>
 
 #include "stridecheck/conformance/judge/compare.hpp"
-#include "stridecheck/conformance/judge/observation.hpp"
 
 namespace stridecheck::conformance {
 namespace {
