@@ -27,6 +27,10 @@ void sc_extend_deadline() { conformance::extend_deadline(); }
 
 void sc_note_tuning() { conformance::note_tuning(); }
 
+void sc_note_lack_of_optional_outputs() { conformance::note_lack_of_optional_outputs(); }
+
+void sc_restore_built_in_ops() { restore_built_in_ops(); }
+
 void sc_set_python_loader(ScPythonLoader loader) {
   conformance::python_loader() = [loader](const conformance::BackendSpec& spec) {
     const std::vector<std::string> arguments = spec.to_arguments();
@@ -81,14 +85,17 @@ ScStatus sc_describe_op(const char* definition, const char** json, ScMessage* wh
   });
 }
 
-ScStatus sc_infer(const ScCall* call, DLTensor* result, ScMessage* why) {
+ScStatus sc_infer(const ScCall* call, size_t output, DLTensor* result, ScMessage* why) {
   return status_of(why, [&] {
     const DecodedCall decoded(*call);
-    const Dims shape = infer_shape(*decoded);
+    const Dims shape = infer_shape(*decoded, output);
     result->ndim = shape.size();
     std::ranges::copy(shape, result->shape);
-    result->dtype = to_dlpack(
-        operand_dtype((*decoded).op->signature->outputs.front(), (*decoded).dtype(), (*decoded).attributes));
+    const Call& given = *decoded;
+    const Typing typing =
+        given.op->takes(given.typing()) ? given.typing() : given.op->usual_typing(given.dtype());
+    result->dtype =
+        to_dlpack(operand_dtype(given.spec(given.inputs.size() + output), typing, given.attributes));
   });
 }
 

@@ -17,6 +17,7 @@ int sc_main(int count, const char* const* words);
 int sc_serve(int count, const char* const* words);
 void sc_extend_deadline(void);
 void sc_note_tuning(void);
+void sc_note_lack_of_optional_outputs(void);
 
 /* `words` are BackendSpec::to_arguments. It defines the imported ops, and sets `backend` if that is in
  * Python. */
@@ -34,13 +35,15 @@ typedef ScStatus (*ScPreparer)(const ScCall* call, const char* data, uint64_t se
 ScStatus sc_define_op(const char* definition, const char* file, ScOracle oracle, ScPreparer preparer,
                       ScMessage* why);
 
+/* Withdraws the definitions that have taken the names of built-in ops. */
+void sc_restore_built_in_ops(void);
+
 /* Each gives JSON, which lasts until this thread's next call. The second defines nothing. */
 const char* sc_tables(void);
 ScStatus sc_describe_op(const char* definition, const char** json, ScMessage* why);
 
-/* Sets the rank, shape and dtype of the output of a call that has one in name only. `shape` has room for 8.
- */
-ScStatus sc_infer(const ScCall* call, DLTensor* result, ScMessage* why);
+/* Sets the rank, shape and dtype of an output that the call has in name only. `shape` has room for 8. */
+ScStatus sc_infer(const ScCall* call, size_t output, DLTensor* result, ScMessage* why);
 /* Runs a call. For host tensors it returns when the result is there. */
 ScStatus sc_call(const char* backend, const ScCall* call, ScMessage* why);
 

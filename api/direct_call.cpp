@@ -6,6 +6,7 @@
 
 #include "stridecheck/conformance/judge/judge.hpp"
 #include "stridecheck/conformance/run/results.hpp"
+#include "stridecheck/core/geometry.hpp"
 #include "stridecheck/core/host_backend.hpp"
 #include "stridecheck/core/validate.hpp"
 
@@ -85,9 +86,10 @@ void call_directly(const std::string& backend, const ScCall& call) {
   const Loaded& target = loaded(backend);
   const int threads = call.threads > 0 ? call.threads : std::min(omp_get_max_threads(), usable_cores());
   if (device.device_type != kDLCPU && !target.backend.takes_gpu_tensors()) {
-    refuse("{}: the tensors are on a GPU, but backend {} works on the host", call.op, backend);
+    refuse("{}: the tensors are on a GPU, but backend {} works on the host", (*decoded).op->name, backend);
   }
   require_accepted(target, *decoded);
+  if (device.device_type == kDLCPU && target.backend.has_device_memory()) checked_indices(*decoded);
   try {
     if (device.device_type != kDLCPU) {
       target.backend.on_gpu(device.device_id)

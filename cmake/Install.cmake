@@ -32,7 +32,8 @@ if(NOT SKBUILD)
   install(FILES impl/tensor/dlpack.hpp impl/tensor/eigen.hpp impl/tensor/make.hpp impl/tensor/ops.hpp impl/tensor/tensor.hpp
     DESTINATION include/stridecheck/impl/tensor)
   install(FILES core/attributes.hpp core/built_in_signatures.hpp core/dims.hpp core/dtype.hpp core/error.hpp core/inline_vector.hpp
-                core/op.hpp core/op_id.hpp core/op_table.hpp core/shape_rules.hpp core/signature.hpp core/view.hpp
+                core/op.hpp core/op_id.hpp core/op_table.hpp core/shape_rules.hpp core/signature.hpp
+                core/transformer_signatures.hpp core/view.hpp
     DESTINATION include/stridecheck/core)
 endif()
 

@@ -1,7 +1,7 @@
 stridecheck_library(core
   SOURCES abi_call.cpp backend.cpp backend_name.cpp call.cpp case.cpp case_file.cpp case_parser.cpp case_printer.cpp claims.cpp
-          cores.cpp definition.cpp definition_check.cpp dims.cpp dtype.cpp host_backend.cpp op_registry.cpp overlap.cpp
-          plugin_device.cpp row_axes.cpp scanner.cpp shape_rules.cpp validate.cpp work.cpp
+          cores.cpp definition.cpp definition_check.cpp dims.cpp dtype.cpp geometry.cpp host_backend.cpp op_registry.cpp overlap.cpp
+          plugin_device.cpp row_axes.cpp scanner.cpp shape_rules.cpp transformer_shapes.cpp validate.cpp work.cpp
           gpu/cuda_device.cpp gpu/driver.cpp gpu/mapping.cpp
           pattern/expression.cpp pattern/relation.cpp pattern/shape_pattern.cpp pattern/solver.cpp
   PUBLIC fmt::fmt dlpack::dlpack

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "stridecheck/core/geometry.hpp"
 #include "stridecheck/core/op_registry.hpp"
 
 namespace stridecheck {
@@ -36,7 +37,8 @@ void encode(const Dims& value, ScAttribute& to) {
   to.list = value.begin();
   to.list_size = static_cast<std::size_t>(value.size());
 }
-void encode(const std::optional<Dims>& value, ScAttribute& to) {
+template <class Value>
+void encode(const std::optional<Value>& value, ScAttribute& to) {
   if (value) encode(*value, to);
 }
 
@@ -73,14 +75,20 @@ void decode(const ScAttribute& from, Choice& value) {
 }
 void decode(const ScAttribute& from, OpId& value) { value = built_in_op_named(text_in(from)); }
 void decode(const ScAttribute& from, DType& value) { value = dtype_named(text_in(from)); }
-void decode(const ScAttribute& from, EpsOn& value) { value = eps_on_named(text_in(from)); }
+template <Worded Enum>
+void decode(const ScAttribute& from, Enum& value) {
+  value = value_named<Enum>(text_in(from));
+}
 void decode(const ScAttribute& from, Dims& value) {
   const bool readable = from.list != nullptr || from.list_size == 0;
   require_kind(from, from.kind == SC_LIST && readable && from.list_size <= max_rank,
                "a list of at most 8 integers");
   value = Dims(from.list, from.list + from.list_size);
 }
-void decode(const ScAttribute& from, std::optional<Dims>& value) { decode(from, value.emplace()); }
+template <class Value>
+void decode(const ScAttribute& from, std::optional<Value>& value) {
+  decode(from, value.emplace());
+}
 
 void decode_attributes(std::span<const ScAttribute> given, Call& call) {
   const auto name_of = [](const ScAttribute& attribute) {
@@ -152,6 +160,9 @@ EncodedCall::EncodedCall(const Call& call, Typing kernel, DLDevice device, int t
     Dims& axes = values_.axes.emplace();
     for (int axis = 0; axis < views_.front().rank(); ++axis) axes.push_back(axis);
   }
+  // An invalid call is passed on, for the backend to refuse.
+  if (call.op->has(attribute::scale) && views_.front().rank() > 0) values_.scale = attention_scale(call);
+  if (call.op->has(attribute::group) && views_.front().rank() > 0) values_.group = group_size(call);
   for (const AttributeSpec& spec : call.op->signature->attributes) {
     ScAttribute& attribute = attributes_.emplace_back();
     attribute.name = c_string(spec.name);

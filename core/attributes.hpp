@@ -39,11 +39,33 @@ class Scalar {
 /// What a norm adds eps to.
 enum class EpsOn : std::uint8_t { variance, std };
 
-constexpr std::string_view name_of(EpsOn place) { return place == EpsOn::std ? "std" : "variance"; }
+/// The corner of attention's scores that its diagonal starts from.
+enum class Causal : std::uint8_t { none, top_left, bottom_right };
 
-inline EpsOn eps_on_named(std::string_view name) {
-  if (name != "std" && name != "variance") refuse("eps_on is '{}', but must be variance or std", name);
-  return name == "std" ? EpsOn::std : EpsOn::variance;
+/// Which channels a rotary embedding turns together.
+enum class Pairs : std::uint8_t { half, interleaved };
+
+constexpr std::array<std::string_view, 2> words_of(EpsOn /*kind*/) { return {"variance", "std"}; }
+constexpr std::array<std::string_view, 3> words_of(Causal /*kind*/) {
+  return {"none", "top_left", "bottom_right"};
+}
+constexpr std::array<std::string_view, 2> words_of(Pairs /*kind*/) { return {"half", "interleaved"}; }
+
+template <class Enum>
+concept Worded = requires(Enum value) { words_of(value); };
+
+constexpr std::string_view name_of(Worded auto value) {
+  return words_of(value)[static_cast<std::size_t>(value)];
+}
+
+template <Worded Enum>
+Enum value_named(std::string_view name) {
+  std::string known;
+  for (std::size_t i = 0; i < words_of(Enum{}).size(); ++i) {
+    if (words_of(Enum{})[i] == name) return static_cast<Enum>(i);
+    known += fmt::format(" {}", words_of(Enum{})[i]);
+  }
+  refuse("'{}' is not one of:{}", name, known);
 }
 
 /// One of a few words.
@@ -73,15 +95,29 @@ struct Attributes {
   EpsOn eps_on = EpsOn::variance;
   Scalar alpha = 1;
   Scalar beta = 0;
+  std::optional<double> scale;  ///< One over the root of the head size when absent.
+  Causal causal = Causal::none;
+  Pairs pairs = Pairs::half;
+  OpId act = OpId::silu;
+  Index window_left = -1;
+  Index window_right = -1;
+  double softcap = 0;
+  double weight_offset = 0;
+  Index ignore_index = -100;
+  double smoothing = 0;
+  Index k = 1;
+  std::optional<Index> group;  ///< The whole last axis when absent.
   std::vector<AttributeValue> others;
 };
 
 /// Names one attribute, so that the parser, the printer and the C interface need no code per op.
 struct AttributeSpec {
   /// A field, or a position in Attributes::others.
-  using Place = std::variant<Index Attributes::*, double Attributes::*, Scalar Attributes::*,
-                             OpId Attributes::*, DType Attributes::*, EpsOn Attributes::*, Dims Attributes::*,
-                             std::optional<Dims> Attributes::*, std::size_t>;
+  using Place =
+      std::variant<Index Attributes::*, double Attributes::*, Scalar Attributes::*, OpId Attributes::*,
+                   DType Attributes::*, EpsOn Attributes::*, Dims Attributes::*,
+                   std::optional<Dims> Attributes::*, Causal Attributes::*, Pairs Attributes::*,
+                   std::optional<double> Attributes::*, std::optional<Index> Attributes::*, std::size_t>;
 
   /// Calls `work` with its value in `attributes`, as a reference.
   template <class Holder, class Work>

@@ -40,6 +40,11 @@ struct Call {
 
   std::size_t output_count() const { return 1 + more_outputs.size(); }
   const View& output(std::size_t i) const { return i == 0 ? out : more_outputs[i - 1]; }
+  bool writes_nothing() const {
+    return out.count() == 0 &&
+           std::ranges::all_of(more_outputs, [](const View& view) { return view.count() == 0; });
+  }
+
   /// Inputs, then outputs.
   std::size_t operand_count() const { return inputs.size() + output_count(); }
   const View& operand(std::size_t i) const {

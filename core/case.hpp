@@ -89,6 +89,9 @@ struct Step {
   Index item_of(std::size_t i) const;
   /// The first one of this name, or null.
   const Operand* find(std::string_view name) const;
+  /// The operand whose dtype is the line's, and whose axes the attributes count.
+  const Operand& main() const { return *find(op->signature->operand(op->signature->typed_operand).name); }
+
   /// Empty where no operand that is present has the second dtype.
   std::optional<DType> second_dtype() const;
   Typing typing() const { return {dtype, second_dtype().value_or(dtype)}; }

@@ -12,9 +12,20 @@ void read_value(Scanner& in, double& value) { value = in.number().real(); }
 void read_value(Scanner& in, Scalar& value) { value = in.number(); }
 void read_value(Scanner& in, OpId& value) { value = built_in_op_named(in.word("an op")); }
 void read_value(Scanner& in, DType& value) { value = dtype_named(in.word("a dtype")); }
-void read_value(Scanner& in, EpsOn& value) { value = eps_on_named(in.word("variance or std")); }
+template <Worded Enum>
+void read_value(Scanner& in, Enum& value) {
+  value = value_named<Enum>(in.word("a name"));
+}
 void read_value(Scanner& in, Dims& value) { value = in.list(); }
 void read_value(Scanner& in, std::optional<Dims>& value) { value = in.list(); }
+
+void read_value(Scanner& in, std::optional<double>& value) {
+  value = in.accept_word("auto") ? std::nullopt : std::optional(in.number().real());
+}
+
+void read_value(Scanner& in, std::optional<Index>& value) {
+  value = in.accept_word("all") ? std::nullopt : std::optional(in.integer());
+}
 
 template <class Enum, class Names>
 Enum read_choice(Scanner& in, const Names& names) {
@@ -97,7 +108,8 @@ class StepParser {
 
   void read_operand(const OperandSpec& spec) {
     const bool repeats = spec.arity == Arity::many;
-    Operand operand = dense_operand(spec, operand_dtype(spec, step_.dtype, step_.attributes), {});
+    Operand operand =
+        dense_operand(spec, operand_dtype(spec, step_.op->usual_typing(step_.dtype), step_.attributes), {});
     if (in_.peek() != '[') {
       const std::string_view word = in_.word("[shape] or another operand's name");
       if (in_.peek() != '[') {
@@ -165,7 +177,9 @@ class StepParser {
       refuse("{}: operand {} is missing", step_.op->name, step_.op->signature->outputs.front().name);
     }
     // The attribute may come later in the line than the operand.
-    if (awaits_target_) step_.outputs.front().dtype = step_.attributes.to;
+    for (Operand& output : step_.outputs) {
+      if (awaits_target_ && output.spec->type == TypeOf::target) output.dtype = step_.attributes.to;
+    }
     const OperandSpec& typed = step_.op->signature->operand(step_.op->signature->typed_operand);
     if (const Operand* first = step_.find(typed.name); first != nullptr && first->dtype != step_.dtype) {
       refuse("{}: {}{} is {}, but the line's dtype is {}", step_.op->name, typed.name,
@@ -177,7 +191,7 @@ class StepParser {
       step_.outputs.front() =
           dense_operand(*step_.outputs.front().spec, step_.dtype, infer_shape(*BoundCall(step_)));
     }
-    add_dense_outputs(step_, step_.typing());
+    add_dense_outputs(step_, step_.second_dtype() ? step_.typing() : step_.op->usual_typing(step_.dtype));
   }
 
   Scanner& in_;

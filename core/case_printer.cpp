@@ -17,7 +17,9 @@ std::string spelling_of(bool value) { return value ? "true" : "false"; }
 std::string spelling_of(const Choice& value) { return std::string(name_of(value)); }
 std::string spelling_of(OpId value) { return std::string(name_of(value)); }
 std::string spelling_of(DType value) { return std::string(name_of(value)); }
-std::string spelling_of(EpsOn value) { return std::string(name_of(value)); }
+std::string spelling_of(Worded auto value) { return std::string(name_of(value)); }
+std::string spelling_of(const std::optional<double>& value) { return value ? spelling_of(*value) : "auto"; }
+std::string spelling_of(const std::optional<Index>& value) { return value ? spelling_of(*value) : "all"; }
 std::string spelling_of(const Dims& value) { return value.empty() ? "[]" : comma_separated(value); }
 std::string spelling_of(const std::optional<Dims>& value) { return value ? spelling_of(*value) : "all"; }
 
@@ -71,11 +73,12 @@ class Printer {
   std::string value(const Step& step, std::size_t i) const {
     if (const Operand* target = alias_target(step, i)) return std::string(target->name());
     const Operand& operand = step.operand(i);
-    std::string text = fmt::format("{}{}",
-                                   operand.dtype == operand_dtype(*operand.spec, step.dtype, step.attributes)
-                                       ? ""
-                                       : name_of(operand.dtype),
-                                   to_string(operand.shape));
+    std::string text = fmt::format(
+        "{}{}",
+        operand.dtype == operand_dtype(*operand.spec, step.op->usual_typing(step.dtype), step.attributes)
+            ? ""
+            : name_of(operand.dtype),
+        to_string(operand.shape));
     if (operand.strides != row_major_strides(operand.shape)) text += ':' + to_string(operand.strides);
     if (operand.offset != 0) text += fmt::format("+{}", operand.offset);
     if (!operand.storage.empty() && views_.at(operand.storage) > 1) {

@@ -8,22 +8,20 @@
 namespace stridecheck {
 namespace {
 
-/// It is frozen: a plugin's `supports` may say yes to whatever it does not know to be otherwise.
-constexpr std::string_view ops_of_abi_2 =
-    " add sub mul div add_scalar sub_scalar mul_scalar div_scalar add_mul add_div sub_mul sub_div fuse_binary"
-    " fuse_unary neg square relu sqrt exp sigmoid silu gelu gelu_tanh copy cast fill permute reshape tile cat"
-    " sum mean var std softmax layer_norm rms_norm group_norm matmul linear ";
-
 class ClaimList {
  public:
   void add(const Op& op, DType dtype, std::optional<DType> second, const char* accepts) {
     const std::string conditions = accepts != nullptr ? accepts : "";
     if (op.has(attribute::to)) {
-      for (const DType target : (second ? DTypes{*second} : dtypes::of_abi_2).members())
+      const DTypes usual = is_of_abi_2(op) ? dtypes::of_abi_2 : op.signature->targets;
+      if (!op.takes(dtype) || (second && !op.signature->targets.has(*second)))
+        refuse("{} does not take {}, the dtype of one of its kernels", op.name,
+               to_string(Typing{dtype, second.value_or(dtype)}));
+      for (const DType target : (second ? DTypes{*second} : usual).members())
         add_cast(op, {dtype, target}, conditions);
       return;
     }
-    const Typing typing{dtype, second.value_or(dtype)};
+    const Typing typing = second ? Typing{dtype, *second} : op.usual_typing(dtype);
     if (!op.takes(typing))
       refuse("{} does not take {}, the dtype of one of its kernels", op.name, to_string(typing));
     if (!claims_.emplace(OpAndTyping{&op, typing}, conditions).second) refuse_twice(op, typing);
@@ -33,7 +31,7 @@ class ClaimList {
     for (const auto& [key, cast] : casts_) {
       std::string& conditions = claims_[key];
       for (const std::string& own : cast.conditions) conditions = joined_conditions(conditions, own);
-      if (cast.targets == dtypes::all) continue;
+      if (cast.targets == key.first->signature->targets) continue;
       std::string names;
       for (const DType target : cast.targets.members())
         names += fmt::format("{}{}", names.empty() ? "" : ",", name_of(target));
@@ -81,8 +79,7 @@ Claims claims_of(const ScBackend& abi) {
              kernel.accepts);
   }
   for (const Op& op : op_table) {
-    if (abi.kernels != nullptr || ops_of_abi_2.find(fmt::format(" {} ", op.name)) == std::string_view::npos)
-      continue;
+    if (abi.kernels != nullptr || !is_of_abi_2(op)) continue;
     const std::string name(op.name);
     for (const DType dtype : dtypes::of_abi_2.members()) {
       if (!op.takes(dtype) || abi.supports(abi.context, name.c_str(), to_dlpack(dtype)) == 0) continue;

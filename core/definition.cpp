@@ -121,7 +121,8 @@ class DefinitionReader {
   void read() {
     all_.op.name = all_.names.emplace_back(in_.word("an op's name"));
     try {
-      if (find_op(all_.op.name) != nullptr) refuse("this is a built-in op; choose another name");
+      if (const Op* same = find_op(all_.op.name); same != nullptr && is_of_abi_2(*same))
+        refuse("this is a built-in op; choose another name");
       read_fields(Access::in);
       in_.expect('-');
       in_.expect('>');

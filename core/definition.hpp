@@ -48,6 +48,7 @@ struct Definition {
   std::string file;  ///< The Python file that defines it, if there is one.
   Oracle oracle;     ///< Empty in a process that only plans cases.
   Op op{};
+  bool is_withdrawn = false;  ///< Its name no longer finds it.
 
   std::deque<std::string> names;
   std::deque<std::vector<std::string>> words;

@@ -105,6 +105,9 @@ inline constexpr DTypes halves{DType::f16, DType::bf16};
 inline constexpr DTypes floats{DType::f16, DType::bf16, DType::f32, DType::f64};
 inline constexpr DTypes numbers{DType::f16, DType::bf16, DType::f32, DType::f64, DType::i8,
                                 DType::i16, DType::i32,  DType::i64, DType::u8};
+/// What is quantized, and what it is quantized to.
+inline constexpr DTypes narrow_floats{DType::f16, DType::bf16, DType::f32};
+inline constexpr DTypes quantized{DType::i8, DType::e4m3, DType::e5m2};
 /// What a backend is asked about unless it names another dtype. It is frozen: plugins rely on it.
 inline constexpr DTypes of_abi_2{DType::f16, DType::bf16, DType::f32, DType::f64,
                                  DType::i8,  DType::i16,  DType::i32, DType::i64};

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "stridecheck/core/abi_call.hpp"
+#include "stridecheck/core/op_registry.hpp"
 
 namespace stridecheck {
 namespace {
@@ -14,19 +15,20 @@ struct Exported {
   std::string description;
   std::vector<std::string> variants;
   std::vector<const char*> variant_list;
+  std::list<std::string> op_names;
   std::vector<ScKernel> kernels;
   ScBackend abi{};
 };
 
-std::vector<ScKernel> kernels_of(const BackendImplementation& backend) {
+std::vector<ScKernel> kernels_of(const BackendImplementation& backend, std::list<std::string>& names) {
   std::vector<ScKernel> all;
   for (const Op& op : op_table) {
+    const std::string& name = names.emplace_back(fmt::format("{}{}", built_in_prefix, op.name));
     for (const Typing typing : op.typings()) {
       if (!backend.supports(op, typing.first) || (typing.is_mixed() && !backend.supports_mixed_typings()))
         continue;
-      for (const DType second : (op.has(attribute::to) ? dtypes::all : DTypes{typing.second}).members()) {
-        // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a literal.
-        all.push_back({op.name.data(), to_dlpack(typing.first), to_dlpack(second), nullptr});
+      for (const DType second : op.kernel_seconds(typing).members()) {
+        all.push_back({name.c_str(), to_dlpack(typing.first), to_dlpack(second), nullptr});
       }
     }
   }
@@ -79,7 +81,7 @@ const ScBackend* export_backend(FunctionRef<std::unique_ptr<BackendImplementatio
     kept.variants = backend->variants();
     for (const std::string& variant : kept.variants) kept.variant_list.push_back(variant.c_str());
     kept.variant_list.push_back(nullptr);
-    kept.kernels = kernels_of(*backend);
+    kept.kernels = kernels_of(*backend, kept.op_names);
     // An empty table must not be null.
     kept.kernels.reserve(1);
     kept.abi = {SC_ABI_VERSION,

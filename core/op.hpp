@@ -22,8 +22,20 @@ struct Op {
   constexpr Family family() const { return signature->family; }
   constexpr bool takes(DType dtype) const { return dtypes.has(dtype); }
   constexpr bool takes(Typing typing) const {
-    return typing.is_mixed() ? std::ranges::count(mixed_typings, typing) > 0 : takes(typing.first);
+    return typing.is_mixed() ? std::ranges::count(mixed_typings, typing) > 0
+                             : signature->has_plain_typing && takes(typing.first);
   }
+  /// The one that a case line means unless it gives an operand another dtype.
+  constexpr Typing usual_typing(DType first) const {
+    const auto found = std::ranges::find(mixed_typings, first, &Typing::first);
+    return signature->has_plain_typing || found == mixed_typings.end() ? first : *found;
+  }
+
+  /// The second dtypes that a backend's kernels for this typing have. A cast has one for each target.
+  constexpr DTypes kernel_seconds(Typing typing) const {
+    return signature->targets != DTypes{} ? signature->targets : DTypes{typing.second};
+  }
+
   constexpr bool has(const AttributeSpec& attribute) const {
     return std::ranges::find(signature->attributes, attribute.place, &AttributeSpec::place) !=
            signature->attributes.end();
@@ -33,7 +45,7 @@ struct Op {
   std::vector<Typing> typings() const {
     std::vector<Typing> all;
     for (const DType dtype : dtypes.members()) {
-      all.emplace_back(dtype);
+      if (signature->has_plain_typing) all.emplace_back(dtype);
       for (const Typing mixed : mixed_typings) {
         if (mixed.first == dtype) all.push_back(mixed);
       }
@@ -44,7 +56,15 @@ struct Op {
 
 constexpr bool is_elementwise(const Op& op) { return op.signature->traits.elementwise; }
 constexpr bool accumulates(const Op& op) { return op.signature->traits.accumulates; }
+constexpr bool has_rows(const Op& op) { return op.signature->traits.has_rows; }
+constexpr bool multiplies(const Op& op) { return op.signature->traits.multiplies; }
+constexpr bool takes_logits(const Op& op) { return op.signature->traits.takes_logits; }
 constexpr bool has_empirical_bound(const Op& op) { return op.signature->traits.empirical; }
+
+/// Whether the inputs of an elementwise op may differ in shape.
+constexpr bool broadcasts(const Op& op) {
+  return op.family() == Family::binary || (op.signature->broadcasts_to_out && !op.signature->inputs.empty());
+}
 
 constexpr bool has_list(const Op& op) {
   const auto is_list = [](const OperandSpec& spec) { return spec.arity == Arity::many; };

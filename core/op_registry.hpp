@@ -7,8 +7,14 @@
 
 namespace stridecheck {
 
-/// Takes the place of any earlier op of its name. Throws InputError.
+/// Before a name, it means the built-in op even if a user's has taken its place.
+inline constexpr std::string_view built_in_prefix = "stridecheck::";
+
+/// Takes the place of any earlier op of its name, also of a built-in one. Throws InputError.
 const Op& define_op(std::string_view definition, Oracle oracle = {}, std::string file = "");
+
+/// Gives the built-in ops their names back.
+void restore_built_in_ops();
 
 const Op* find_known_op(std::string_view name);
 /// Throws InputError.

@@ -4,26 +4,19 @@
 
 #include <array>
 
-#include "stridecheck/core/built_in_signatures.hpp"
 #include "stridecheck/core/op.hpp"
+#include "stridecheck/core/transformer_signatures.hpp"
 
 namespace stridecheck {
-
-// clang-format off
-enum class OpId : std::uint8_t {
-  add, sub, mul, div,
-  add_scalar, sub_scalar, mul_scalar, div_scalar,
-  add_mul, add_div, sub_mul, sub_div, fuse_binary, fuse_unary,
-  neg, square, relu, sqrt, exp, sigmoid, silu, gelu, gelu_tanh,
-  copy, cast, fill, permute, reshape, tile, cat,
-  sum, mean, var, std, softmax, layer_norm, rms_norm, group_norm, matmul, linear,
-};
-// clang-format on
 
 namespace typings {
 inline constexpr std::array half_beside_f32{Typing{DType::f16, DType::f32}, Typing{DType::bf16, DType::f32}};
 inline constexpr std::array wide_product{half_beside_f32[0], half_beside_f32[1],
                                          Typing{DType::i8, DType::i32}};
+inline constexpr std::array dequantized{
+    Typing{DType::i8, DType::f32},   Typing{DType::i8, DType::f16},   Typing{DType::i8, DType::bf16},
+    Typing{DType::e4m3, DType::f32}, Typing{DType::e4m3, DType::f16}, Typing{DType::e4m3, DType::bf16},
+    Typing{DType::e5m2, DType::f32}, Typing{DType::e5m2, DType::f16}, Typing{DType::e5m2, DType::bf16}};
 }  // namespace typings
 
 // clang-format off
@@ -68,6 +61,17 @@ inline constexpr std::array op_table{
     Op{OpId::group_norm,  "group_norm",  &signature::group_norm,  dtypes::floats,  7, {}, {}, typings::half_beside_f32},
     Op{OpId::matmul,      "matmul",      &signature::matmul,      dtypes::numbers, 2, {}, {}, typings::wide_product},
     Op{OpId::linear,      "linear",      &signature::linear,      dtypes::numbers, 2},
+  Op{OpId::attention,     "attention",     &signature::attention,     dtypes::floats,        4},
+  Op{OpId::rope,          "rope",          &signature::rope,          dtypes::floats,        3, {}, {}, typings::half_beside_f32},
+  Op{OpId::glu,           "glu",           &signature::glu,           dtypes::floats,        5},
+  Op{OpId::add_rms_norm,  "add_rms_norm",  &signature::add_rms_norm,  dtypes::floats,        5, {}, {}, typings::half_beside_f32},
+  Op{OpId::log_softmax,   "log_softmax",   &signature::softmax,       dtypes::floats,        5},
+  Op{OpId::cross_entropy, "cross_entropy", &signature::cross_entropy, dtypes::floats,        4},
+  Op{OpId::topk,          "topk",          &signature::topk,          dtypes::floats,        1},
+  Op{OpId::gather,        "gather",        &signature::gather,        dtypes::all,           0},
+  Op{OpId::scatter_add,   "scatter_add",   &signature::scatter_add,   dtypes::numbers,       1},
+  Op{OpId::quantize,      "quantize",      &signature::quantize,      dtypes::narrow_floats, 2},
+  Op{OpId::scaled_matmul, "scaled_matmul", &signature::scaled_matmul, dtypes::quantized,     2, {}, {}, typings::dequantized},
 };
 // clang-format on
 
@@ -92,6 +96,12 @@ constexpr const Op* find_op(std::string_view name) {
   }
   return nullptr;
 }
+
+/// Whether an op came with version 2 of the plugin interface. That is frozen: a plugin's `supports` is asked
+/// about no other, and users' own ops may have the name of any other.
+constexpr bool is_of_abi_2(const Op& op) { return op.id <= OpId::linear; }
+
+inline constexpr std::array activations{OpId::silu, OpId::gelu, OpId::gelu_tanh, OpId::relu};
 
 /// Ends a switch over some ops, so that a new one is never computed as its neighbour.
 [[noreturn, gnu::cold, gnu::noinline]] inline void lacks_case(OpId id) {

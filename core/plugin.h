@@ -46,12 +46,15 @@ enum {
   SC_EMULATED = 1 << 2,
   /* It is not meant to be fast, so a benchmark takes it only when asked to. */
   SC_UNTIMED = 1 << 3,
+  /* Besides elementwise ops, softmax, log_softmax, the norms and rope may be asked exactly in place. */
+  SC_IN_PLACE = 1 << 4,
   /* Relaxed arithmetic. Each widens the bounds by what it explains. */
   SC_FLUSHES_SUBNORMALS = 1 << 8,
   SC_APPROXIMATE_DIVISION = 1 << 9,
   SC_NARROWS_SCALARS = 1 << 10,
   SC_TF32 = 1 << 11,
-  SC_HALF_ACCUMULATION = 1 << 12
+  SC_HALF_ACCUMULATION = 1 << 12,
+  SC_FP8_ACCUMULATION = 1 << 13
 };
 
 /* `data` addresses element zero, at any alignment. `byte_offset` is 0. `strides`, in elements, is
@@ -132,8 +135,8 @@ typedef struct {
 typedef struct {
   const char* op;   /* A built-in op, or one of yours that --import defines. */
   DLDataType dtype; /* The one that a case line names. */
-  /* The second dtype of a mixed typing, or a cast's target. With 0 bits: the same dtype, or for a cast each
-   * of f16, bf16, f32, f64, i8, i16, i32 and i64. */
+  /* The second dtype of a mixed typing, or the target of cast or quantize. With 0 bits: the op's usual
+   * typing, each target of quantize, or for a cast each of f16, bf16, f32, f64, i8, i16, i32 and i64. */
   DLDataType second;
   const char* accepts; /* Null, or conditions on its cases. */
 } ScKernel;

@@ -1,21 +1,9 @@
 #include "stridecheck/core/shape_rules.hpp"
 
-#include "stridecheck/core/call.hpp"
+#include "stridecheck/core/shape_checks.hpp"
 
 namespace stridecheck {
 namespace {
-
-[[noreturn, gnu::noinline]] void refuse_axis(const Call& call, Index axis, std::string_view list) {
-  refuse("{}: axis {}{}{} is out of range for {} of shape {}", call.op->name, axis,
-         list.empty() ? "" : " in ", list, call.operand_name(0), to_string(call.inputs.front().shape));
-}
-
-/// `list` is the attribute that holds the axis, for the message.
-int checked_axis(const Call& call, Index axis, std::string_view list = {}) {
-  const int rank = call.inputs.front().rank();
-  if (axis < -rank || axis >= rank) refuse_axis(call, axis, list);
-  return from_front(axis, rank);
-}
 
 Dims distinct_axes(const Call& call, const Dims& axes, std::string_view list) {
   Dims resolved = axes;
@@ -54,13 +42,6 @@ void require_parameters(const Call& call, std::size_t skipped, const Dims& shape
              to_string(call.inputs[i].shape), call.operand_name(skipped - 1),
              to_string(call.inputs[skipped - 1].shape), to_string(shape));
     }
-  }
-}
-
-void require_rank(const Call& call, std::size_t input, int least) {
-  if (call.inputs[input].rank() < least) {
-    refuse("{}: {} has shape {}, but needs rank {} or more", call.op->name, call.operand_name(input),
-           to_string(call.inputs[input].shape), least);
   }
 }
 

@@ -26,12 +26,27 @@ enum class Family : std::uint8_t {
   softmax,
   norm,
   product,
+  scaled_product,
+  attention,
+  rotation,
+  gated,
+  residual_norm,
+  loss,
+  selection,
+  quantization,
+  gather,
+  scatter,
   pattern,  ///< Its shapes are written with symbols, and its results come from a function.
 };
 
 struct Traits {
-  bool elementwise = false;  ///< Each output element depends only on the input elements at its position.
-  bool accumulates = false;  ///< It combines known rows of elements into each result.
+  bool elementwise = false;   ///< Each output element depends only on the input elements at its position.
+  bool accumulates = false;   ///< It combines many elements into each result.
+  bool has_rows = false;      ///< Those are the rows of its first input, as RowAxes gives them.
+  bool multiplies = false;    ///< Its first two inputs are the factors of a matrix product.
+  bool takes_logits = false;  ///< Its largest values decide, and minus infinity is an ordinary input.
+  /// What one output may be depends on what the kernel gave for another.
+  bool is_judged_jointly = false;
   /// Its bound is measured, by many runs of its reference, and not derived.
   bool empirical = false;
 };
@@ -44,15 +59,26 @@ constexpr Traits traits_of(Family family) {
     case Family::unary:
     case Family::copy:
     case Family::cast:
+    case Family::gated:
     case Family::fill: return {.elementwise = true};
     case Family::permute:
     case Family::reshape:
     case Family::tile:
-    case Family::cat: break;
+    case Family::cat:
+    case Family::rotation:
+    case Family::gather: break;
     case Family::reduction:
-    case Family::softmax:
     case Family::norm:
-    case Family::product: return {.accumulates = true};
+    case Family::residual_norm: return {.accumulates = true, .has_rows = true};
+    case Family::softmax:
+    case Family::loss: return {.accumulates = true, .has_rows = true, .takes_logits = true};
+    case Family::selection:
+      return {.accumulates = true, .has_rows = true, .takes_logits = true, .is_judged_jointly = true};
+    case Family::quantization: return {.accumulates = true, .has_rows = true, .is_judged_jointly = true};
+    case Family::product:
+    case Family::scaled_product: return {.accumulates = true, .multiplies = true};
+    case Family::attention: return {.accumulates = true, .takes_logits = true};
+    case Family::scatter: return {.accumulates = true};
     case Family::pattern: return {.empirical = true};
   }
   return {};
@@ -90,6 +116,7 @@ struct OperandSpec {
   Role role = Role::data;
   TypeOf type = TypeOf::first;
   DType fixed_dtype = DType::f32;
+  DTypes other_dtypes = {};                 ///< It may have one of these instead, in any typing.
   bool is_distinct = false;                 ///< No value occurs twice in it.
   bool is_given = false;                    ///< The oracle fills it.
   std::string_view over = {};               ///< The input whose very memory this output may be given.
@@ -115,6 +142,8 @@ struct Signature {
   std::size_t typed_operand = 0;  ///< One that is never absent, and whose dtype is the call's.
   Traits traits = traits_of(family);
   bool has_fixed_dtype = false;  ///< In some operand.
+  bool has_plain_typing = true;  ///< The second dtype may be the first.
+  DTypes targets = {};           ///< What the attribute `to` may be.
 
   /// Inputs, then outputs.
   constexpr std::size_t operand_count() const { return inputs.size() + outputs.size(); }

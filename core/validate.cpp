@@ -56,12 +56,13 @@ enum class Operands : std::uint8_t { inputs, all };
 
 [[gnu::noinline]] void check_typing_fully(const Call& call, Operands which) {
   const Op& op = *call.op;
-  const Typing typing = op.takes(call.typing()) ? call.typing() : call.dtype();
+  const Typing typing = op.takes(call.typing()) ? call.typing() : op.usual_typing(call.dtype());
   for (std::size_t i = 0; i < call.operand_count(); ++i) {
     const OperandSpec& spec = call.spec(i);
     if (which == Operands::inputs && spec.is_output()) continue;
     const DType found = call.operand(i).dtype;
     DTypes allowed{operand_dtype(spec, typing, call.attributes)};
+    for (const DType other : spec.other_dtypes.members()) allowed.add(other);
     if (allowed.has(found)) continue;
     for (const Typing mixed : op.mixed_typings) {
       if (spec.type == TypeOf::second && call.typing() != typing && mixed.first == typing.first)

@@ -13,6 +13,9 @@ inline double flops(const Call& call) { return call.op->flops * element_operatio
 /// A view's elements, each counted once however often it is broadcast.
 Index stored_bytes(const View& view);
 
+/// Below 1 where indices or a window leave some of an operand alone.
+double touched_share(const Call& call, std::size_t operand);
+
 /// The least traffic that does the job: each input read once, and each output written, and read if need be.
 double moved_bytes(const Call& call);
 

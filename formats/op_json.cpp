@@ -19,8 +19,8 @@ namespace {
 /// What Python makes of an attribute's value.
 template <class Value>
 const char* kind_name(const Value& /*value*/) {
-  if (std::is_same_v<Value, Index>) return "integer";
-  if (std::is_same_v<Value, double>) return "real";
+  if (std::is_same_v<Value, Index> || std::is_same_v<Value, std::optional<Index>>) return "integer";
+  if (std::is_same_v<Value, double> || std::is_same_v<Value, std::optional<double>>) return "real";
   if (std::is_same_v<Value, Scalar>) return "scalar";
   if (std::is_same_v<Value, bool>) return "bool";
   if (std::is_same_v<Value, DType>) return "dtype";
@@ -40,7 +40,8 @@ Json signature_json(const Op& op) {
       {"operands", Json::array()},
       {"attributes", Json::array()},
       {"typings", Json::array()},
-      {"casts", op.has(attribute::to)},
+      {"usual_typings", Json::array()},
+      {"is_reserved", is_of_abi_2(op)},
       {"out_gives_shape", op.signature->broadcasts_to_out},
       {"scale_of_out", op.has(attribute::beta) ? Json(attribute::beta.name) : Json()},
       {"reduced_axes", op.has(attribute::axes) ? Json(attribute::axes.name) : Json()},
@@ -56,8 +57,11 @@ Json signature_json(const Op& op) {
          {"default", spec.required ? Json() : Json(attribute_text(defaults, spec))}});
   }
   for (const Typing typing : op.typings()) {
-    for (const DType second : (op.has(attribute::to) ? dtypes::all : DTypes{typing.second}).members()) {
-      entry["typings"].push_back(Json::array({name_of(typing.first), name_of(second)}));
+    for (const DType second : op.kernel_seconds(typing).members()) {
+      const Json pair = Json::array({name_of(typing.first), name_of(second)});
+      entry["typings"].push_back(pair);
+      const bool is_usual = family != Family::cast || dtypes::of_abi_2.has(second);
+      if (is_usual && typing == op.usual_typing(typing.first)) entry["usual_typings"].push_back(pair);
     }
   }
   return entry;
@@ -69,7 +73,7 @@ std::string op_json(const Op& op) { return signature_json(op).dump(); }
 
 std::string tables_json() {
   Json all{{"groups", {{"floats", names_in(dtypes::floats)}, {"all", names_in(dtypes::of_abi_2)}}},
-           {"declarations", {{"SC_ANY_OVERLAP", SC_ANY_OVERLAP}}}};
+           {"declarations", {{"SC_ANY_OVERLAP", SC_ANY_OVERLAP}, {"SC_IN_PLACE", SC_IN_PLACE}}}};
   for (const DTypeRow& row : dtype_table) {
     Json entry{{"name", row.name},
                {"code", row.dlpack_code},

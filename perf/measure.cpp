@@ -86,12 +86,12 @@ class Contest {
     const std::size_t first = entrants_.size();
     rehearse_and_enter(backends, result.backends, threads);
     if (entrants_.size() == first) return;
-    const bool multiplies = call->op->family() == Family::product;
+    const bool multiplies = stridecheck::multiplies(*call->op) || call->op->family() == Family::attention;
     result.limit.on_host = entrants_[first].timing->on_host;
     if (result.limit.on_host) {
       enter_limits(result.limit, threads);
-      if (multiplies && is_float(call->dtype())) {
-        add({.work = [dtype = call->dtype(), count = result.flops,
+      if (multiplies && is_float(call->out.dtype)) {
+        add({.work = [dtype = compute_type(call->out.dtype), count = result.flops,
                       threads] { run_multiply_adds(dtype, count, threads); }},
             result.peak);
       }

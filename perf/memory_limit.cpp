@@ -70,7 +70,14 @@ Index touched_bytes(const View& view) {
 
 std::vector<Stream> streams_for(const conformance::CaseMemory& memory) {
   const BoundCall call = memory.call_on(memory.working());
-  const Extent out = extent_of(call->out, memory);
+  const auto touched = [&](std::size_t operand) {
+    Extent extent = extent_of(call->operand(operand), memory);
+    extent.bytes =
+        round_up(static_cast<Index>(static_cast<double>(extent.bytes) * touched_share(*call, operand)),
+                 cache_line_bytes);
+    return extent;
+  };
+  const Extent out = touched(call->inputs.size());
   Stream whole{out.start, {}, out.bytes};
   // A line that is only partly written has to be read.
   const bool has_gaps = out.bytes > 3 * stored_bytes(call->out) / 2 + 2 * cache_line_bytes;
@@ -79,8 +86,19 @@ std::vector<Stream> streams_for(const conformance::CaseMemory& memory) {
   // An input of the output's size, or a few times that, is read in step with it. Smaller ones follow each
   // other along it, as those of a cat do. What finds no room is only read.
   std::vector<Extent> others;
-  for (const View& input : call->inputs) {
-    Extent extent = extent_of(input, memory);
+  std::vector<Stream> streams;
+  for (std::size_t i = call->inputs.size() + 1; i < call->operand_count(); ++i) {
+    if (const Extent extent = touched(i); extent.bytes > 0)
+      streams.push_back({extent.start, {}, extent.bytes});
+  }
+  for (std::size_t i = 0; i < call->inputs.size(); ++i) {
+    Extent extent = touched(i);
+    // A further output that is written over an input is one update in place.
+    const auto over = std::ranges::find(streams, extent.start, &Stream::out);
+    if (over != streams.end()) {
+      over->sources.push_back(extent.start);
+      continue;
+    }
     if (std::ranges::find(whole.sources, extent.start) != whole.sources.end()) continue;
     const bool in_step = extent.bytes <= 8 * out.bytes;
     while (in_step && extent.bytes >= out.bytes && whole.sources.size() < 3) {
@@ -89,7 +107,6 @@ std::vector<Stream> streams_for(const conformance::CaseMemory& memory) {
     }
     if (extent.bytes > 0) others.push_back(extent);
   }
-  std::vector<Stream> streams;
   Index done = 0;
   for (const Extent& extent : others) {
     const bool rides = extent.bytes <= out.bytes && whole.sources.size() < 3;

@@ -1,6 +1,7 @@
 stridecheck_library(reference
-  SOURCES cast.cpp checksums.cpp elementwise.cpp expected.cpp float_formula.cpp integer_formula.cpp layout.cpp reference.cpp
-          moments.cpp operand_views.cpp oracle.cpp product.cpp rows.cpp softmax.cpp sums.cpp unary.cpp
+  SOURCES add_rms_norm.cpp attention.cpp cast.cpp checksums.cpp cross_entropy.cpp elementwise.cpp expected.cpp
+          float_formula.cpp gather_scatter.cpp integer_formula.cpp layout.cpp moments.cpp operand_views.cpp oracle.cpp
+          product.cpp quantize.cpp reference.cpp rope.cpp rows.cpp softmax.cpp sums.cpp topk.cpp unary.cpp
   PUBLIC stridecheck::core)
 
 stridecheck_backend(reference SOURCES backend.cpp LINK stridecheck::reference)

@@ -21,13 +21,16 @@ inline constexpr double useless_share = 0.125;
 struct Accumulator {
   Accumulator(DType dtype, Rules rules) {
     const DType narrow = dtype == DType::bf16 ? DType::bf16 : DType::f16;
-    const FloatFormat format =
-        format_of(rules.half_accumulation() && dtype != DType::f64 ? narrow : compute_type(dtype));
+    const DType usual = dtype == DType::f64 ? dtype : DType::f32;
+    const FloatFormat format = format_of(rules.half_accumulation() && dtype != DType::f64 ? narrow : usual);
     u = format.unit_roundoff();
+    // Such a unit keeps 14 bits, and truncates.
+    if (rules.fp8_accumulation() && is_float(dtype) && bytes_of(dtype) == 1) u = std::max(u, 0x1p-13);
     largest = format.largest();
     most_error = rules.worst_case ? 1e30 : useless_share;
-    underflow = std::max(format.smallest_subnormal(),
-                         rules.flushes_subnormals() ? format_of(dtype).smallest_normal() : 0);
+    underflow = std::max(
+        format.smallest_subnormal(),
+        rules.flushes_subnormals() ? format_of(bytes_of(dtype) == 1 ? usual : dtype).smallest_normal() : 0);
   }
 
   /// The relative error that n roundings can add up to. The sound one is infinite from n*u = 1/2.
@@ -75,6 +78,12 @@ struct Terms {
   /// No partial sum, in any order, is larger.
   Wide largest_partial() const { return (magnitude + std::abs(sum)) / 2; }
 };
+
+/// The error that one relative rounding of each term adds up to: at its worst, or else some ten deviations.
+template <class Wide>
+Wide rounded_terms(const Terms<Wide>& terms, double roundoff) {
+  return roundoff * std::min(terms.magnitude, 4 * std::sqrt(terms.squares));
+}
 
 inline bool is_whole(double value) {
   return std::abs(value) >= 0x1p52 || static_cast<double>(static_cast<std::int64_t>(value)) == value;

@@ -45,7 +45,7 @@ class Checksums {
   Number scalar(const Scalar& value) {
     if constexpr (is_real) {
       is_whole_ &= is_whole(value.real());
-      return round_to(compute_type(views_.a.dtype), value.real());
+      return round_to(compute_type(views_.out.dtype), value.real());
     } else {
       return static_cast<Bits>(value.integer());
     }
@@ -59,7 +59,8 @@ class Checksums {
 
   /// One matrix of a view times a vector, and the same of their absolute values.
   std::vector<std::pair<Number, double>> times(const View& view, const Dims& batch,
-                                               const std::vector<Number>& vector) {
+                                               const std::vector<Number>& vector,
+                                               const BlockScales& scales = {}) {
     const std::byte* const first = address_of(view, batch);
     const Index row_bytes = view.strides[m_] * view.element_bytes();
     const Index column_bytes = view.strides.back() * view.element_bytes();
@@ -68,7 +69,7 @@ class Checksums {
     const auto add = [&, dtype = view.dtype](Index i, Index j) {
       const Bits bits = load_bits(first + i * row_bytes + j * column_bytes, dtype);
       if constexpr (is_real) {
-        const double value = float_value(dtype, bits);
+        const double value = number_of(dtype, bits) * scale_at(scales, i, j);
         are_whole &= std::isfinite(value) && is_whole(value);
         sums[i].first += value * vector[j];
         sums[i].second += std::abs(value * vector[j]);
@@ -92,8 +93,8 @@ class Checksums {
 
   void add_matrix(Index matrix, const Dims& batch) {
     std::vector<Number> folded;
-    for (const auto& [sum, size] : times(views_.b, batch, weights_)) folded.push_back(sum);
-    const auto products = times(views_.a, batch, folded);
+    for (const auto& [sum, size] : times(views_.b, batch, weights_, views_.b_scales)) folded.push_back(sum);
+    const auto products = times(views_.a, batch, folded, views_.a_scales);
     const auto results = times(result_, batch, weights_);
     const auto addends =
         beta_ != 0 ? times(views_.addend, batch, weights_) : decltype(results)(results.size());
@@ -127,10 +128,9 @@ class Checksums {
 }  // namespace
 
 std::optional<Sample> sample_by_checksums(const Call& call, std::span<const std::byte> result) {
-  if (call.op->family() != Family::product || element_operations(call) < least_sampled_operations)
-    return std::nullopt;
-  return is_float(call.dtype()) ? Checksums<double>(call, result).sample()
-                                : Checksums<Bits>(call, result).sample();
+  if (!multiplies(*call.op) || element_operations(call) < least_sampled_operations) return std::nullopt;
+  return is_float(call.out.dtype) ? Checksums<double>(call, result).sample()
+                                  : Checksums<Bits>(call, result).sample();
 }
 
 }  // namespace stridecheck::reference

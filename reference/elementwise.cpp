@@ -77,6 +77,12 @@ Expected with_tensors(Formula formula, DType dtype, Elements<Bits> in, Rules rul
         return with_tensors(formula, dtype, {before, bits_at(a, index), bits_at(b, index)}, rules);
       });
       break;
+    case Family::gated:
+      each([&](const Dims& index) {
+        return with_tensors({call.attributes.act, OpId::mul}, dtype,
+                            {bits_at(b, index), bits_at(a, index), 0}, rules);
+      });
+      break;
     default: lacks_case(call.op->id);
   }
 }

@@ -50,6 +50,27 @@ inline double float_at(const View& view, const Dims& index) {
   return float_value(view.dtype, bits_at(view, index));
 }
 
+/// Of a float or an integer.
+inline double number_of(DType dtype, Bits bits) {
+  return is_float(dtype) ? float_value(dtype, bits) : static_cast<double>(integer_value(dtype, bits));
+}
+
+/// The floats along one axis of a view, from an element on.
+inline void read_line(const View& view, const Dims& first, int axis, std::vector<double>& values) {
+  const std::byte* const start = address_of(view, first);
+  const Index step = view.strides[axis] * view.element_bytes();
+  values.resize(static_cast<std::size_t>(view.shape[axis] - first[axis]));
+  for (Index i = 0; i < std::ssize(values); ++i)
+    values[i] = float_value(view.dtype, load_bits(start + i * step, view.dtype));
+}
+
+/// Calls visit(number, index of its first element) for this part of the lines along one axis.
+template <class Visit>
+void for_each_line(Dims shape, int axis, Part part, Visit visit) {
+  shape[axis] = 1;
+  for_each_index(shape, part, visit);
+}
+
 /// `view` seen with `shape`: its axes line up from axis `first`, and it repeats along all others.
 inline View stretch(const View& view, const Dims& shape, int first) {
   View stretched{view.data, view.dtype, shape, Dims::filled(shape.size(), 0)};

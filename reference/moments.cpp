@@ -126,11 +126,12 @@ void normalise(OpId op, const Row& x, const Attributes& attributes, FunctionRef<
   const bool undefined = moments.overflows || singular;
 
   for (const double value : x.values) {
-    const auto [weight, bias, is_wider] = affine();
+    const auto [weight, bias, is_wider, weight_error] = affine();
     const Wide z = (value - moments.mean) / divisor;
     const Wide result = z * weight + bias;
     // Rounding the weight and bias to the dtype of x is one more of the steps that leniency allows.
-    const Wide narrowing = is_wider ? moments.step * (std::abs(z * weight) + std::abs(bias)) : 0;
+    const Wide narrowing =
+        (is_wider ? moments.step * (std::abs(z * weight) + std::abs(bias)) : 0) + std::abs(z) * weight_error;
     const auto error = [&, size = std::abs(weight), added = std::abs(bias)](Wide z_shift, Wide z_stretch) {
       const Wide z_error =
           z_shift + std::abs(z) * z_stretch + 2 * u * (std::abs(value) + std::abs(moments.mean)) / divisor;

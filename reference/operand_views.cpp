@@ -37,6 +37,9 @@ ProductViews::ProductViews(const Call& call) : a(call.inputs[0]), b(call.inputs[
   if (call.op->id == OpId::linear) {
     b.shape = {b.shape[1], b.shape[0]};
     b.strides = {b.strides[1], b.strides[0]};
+  } else if (call.op->id == OpId::scaled_matmul) {
+    a_scales = {call, 0};
+    b_scales = {call, 1};
   } else {
     alpha = call.attributes.alpha;
     beta = call.attributes.beta;

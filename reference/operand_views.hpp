@@ -1,6 +1,7 @@
 // The operands of the ops that accumulate, in the form in which their definitions index them.
 #pragma once
 
+#include "stridecheck/core/geometry.hpp"
 #include "stridecheck/reference/indexing.hpp"
 
 namespace stridecheck::reference {
@@ -17,7 +18,13 @@ struct RowViews {
 
 void for_each_row(const Call& call, Part part, FunctionRef<void(const RowViews&)> visit);
 
-/// matmul or linear as out = alpha * a * b + beta * addend, all with the same batch axes.
+/// 1 for a factor that has no scales.
+inline double scale_at(const BlockScales& scales, Index row, Index column) {
+  if (scales.view.data == nullptr) return 1;
+  return float_at(scales.view, {row / scales.block_rows, column / scales.block_columns});
+}
+
+/// A matrix product as out = alpha * a * b + beta * addend, all with the same batch axes.
 struct ProductViews {
   explicit ProductViews(const Call& call);
 
@@ -27,6 +34,8 @@ struct ProductViews {
   View addend;
   Scalar alpha = 1;
   Scalar beta = 0;
+  BlockScales a_scales;
+  BlockScales b_scales;
 };
 
 }  // namespace stridecheck::reference

@@ -1,4 +1,4 @@
-// matmul and linear: each output element is alpha * dot(row, column) + beta * addend.
+// Matrix products: each output element is alpha * dot(row, column) + beta * addend.
 #include <vector>
 
 #include "stridecheck/reference/accumulation.hpp"
@@ -16,23 +16,33 @@ struct Line {
   bool whole = true;
   double magnitude = 0;
 
-  void read(const View& view, Dims index, int axis) {
+  /// A quantized factor is read with its scales, which doubles multiply exactly.
+  void read(const View& view, const BlockScales& scales, bool is_real, Dims index, int axis) {
     bits.clear();
     values.clear();
-    values.reserve(is_float(view.dtype) ? view.shape[axis] : 0);
-    bits.reserve(is_float(view.dtype) ? 0 : view.shape[axis]);
+    values.reserve(is_real ? view.shape[axis] : 0);
+    bits.reserve(is_real ? 0 : view.shape[axis]);
     whole = true;
     magnitude = 0;
     index[axis] = 0;
     const std::byte* const first = address_of(view, index);
     const Index step = view.strides[axis] * view.element_bytes();
-    for (Index k = 0; k < view.shape[axis]; ++k) {
+    double scale = 1;
+    for (Index k = 0, next_block = 0; k < view.shape[axis]; ++k) {
       const Bits element = load_bits(first + k * step, view.dtype);
-      if (!is_float(view.dtype)) {
+      if (!is_real) {
         bits.push_back(static_cast<Bits>(integer_value(view.dtype, element)));
         continue;
       }
-      values.push_back(float_value(view.dtype, element));
+      values.push_back(number_of(view.dtype, element));
+      if (scales.view.data != nullptr) {
+        if (k == next_block) {
+          scale = axis == 0 ? scale_at(scales, k, index[1]) : scale_at(scales, index[0], k);
+          next_block += axis == 0 ? scales.block_rows : scales.block_columns;
+        }
+        values.back() *= scale;
+        whole = whole && scale == 1;
+      }
       whole = whole && std::isfinite(values.back()) && is_whole(values.back());
       magnitude += std::abs(values.back());
     }
@@ -50,6 +60,8 @@ class Product {
         accumulator_(dtype, rules),
         a_(views.a),
         b_(views.b),
+        a_scales_(views.a_scales),
+        b_scales_(views.b_scales),
         addend_(views.addend),
         alpha_(views.alpha),
         beta_(views.beta) {}
@@ -67,9 +79,9 @@ class Product {
     for_each_index(blocks, part, [&](Index, Dims index) {
       const Index first = index[n] * columns_at_once;
       const Index last = std::min(first + columns_at_once, shape[n]);
-      for (index[n] = first; index[n] < last; ++index[n]) columns[index[n] - first].read(b_, index, m);
+      for (index[n] = first; index[n] < last; ++index[n]) read_column(columns[index[n] - first], index);
       for (index[m] = 0; index[m] < shape[m]; ++index[m]) {
-        row.read(a_, index, n);
+        read_row(row, index);
         for (index[n] = first; index[n] < last; ++index[n]) {
           const Bits addend = beta_.real() != 0 ? bits_at(addend_, index) : 0;
           sink(offset_of(positions, index), element(row, columns[index[n] - first], addend));
@@ -91,13 +103,13 @@ class Product {
       std::map<Index, Line> kept;
       for (const Index number : chosen) {
         index[kept_axis] = number;
-        kept[number].read(keeps_rows ? a_ : b_, index, passing_axis);
+        keeps_rows ? read_row(kept[number], index) : read_column(kept[number], index);
       }
       Line passing;
       for (index[passing_axis] = 0; index[passing_axis] < shape[passing_axis] && !kept.empty();
            ++index[passing_axis]) {
         if (!keeps_rows && lines.rows.contains(index[m])) continue;
-        passing.read(keeps_rows ? b_ : a_, index, kept_axis);
+        keeps_rows ? read_column(passing, index) : read_row(passing, index);
         for (const auto& [number, line] : kept) {
           index[kept_axis] = number;
           const Bits addend = beta_.real() != 0 ? bits_at(addend_, index) : 0;
@@ -109,8 +121,16 @@ class Product {
   }
 
  private:
+  bool is_scaled() const { return dtypes::quantized.has(dtype_) && is_float(out_dtype_); }
+  void read_row(Line& line, const Dims& index) const {
+    line.read(a_, a_scales_, is_float(out_dtype_), index, index.size() - 1);
+  }
+  void read_column(Line& line, const Dims& index) const {
+    line.read(b_, b_scales_, is_float(out_dtype_), index, index.size() - 2);
+  }
+
   Expected element(const Line& row, const Line& column, Bits addend) const {
-    if (is_float(dtype_)) {
+    if (is_float(out_dtype_)) {
       return in_wide_type(dtype_, [&]<class Wide>(Wide) {
         return float_element<Wide>(row, column, float_value(out_dtype_, addend));
       });
@@ -129,8 +149,8 @@ class Product {
     const double* right = column.values.data();
     const auto dot =
         sum_of<Terms<Wide>>(depth, [=](Index k) { return Terms<Wide>::of(Wide{left[k]} * right[k]); });
-    const double alpha = depth == 0 ? 0 : round_to(compute_type(dtype_), alpha_.real());
-    const double beta = round_to(compute_type(dtype_), beta_.real());
+    const double alpha = depth == 0 ? 0 : round_to(compute_type(out_dtype_), alpha_.real());
+    const double beta = round_to(compute_type(out_dtype_), beta_.real());
     const Wide added = Wide{beta} * addend;
     const Terms<Wide> terms =
         Terms<Wide>{alpha * dot.sum, std::abs(alpha) * dot.magnitude, Wide{alpha} * alpha * dot.squares} +
@@ -155,7 +175,8 @@ class Product {
     const auto [sound, tight] =
         summation_error(terms, std::max<Index>(depth + (beta != 0 ? 1 : 0), 1), whole, accumulator_);
     const Wide extra = (sound == 0 ? 0 : scaling_error(terms, alpha, row, column)) + relaxation_error(terms) +
-                       step_error(dot, alpha, added);
+                       step_error(dot, alpha, added) +
+                       (is_scaled() && sound > 0 ? dequantizing_error(dot) : 0);
     return Expected::around(terms.sum, sound + extra, tight + extra);
   }
 
@@ -167,6 +188,13 @@ class Product {
     const Wide lost = Wide{row.magnitude} + column.magnitude + static_cast<Wide>(row.values.size());
     return 2 * accumulator_.u * terms.magnitude +
            lost * std::max(std::abs(alpha), 1.0) * accumulator_.underflow;
+  }
+
+  /// The scales may be applied to the factors or to each block's sum. A half type may hold the factors.
+  template <class Wide>
+  Wide dequantizing_error(const Terms<Wide>& dot) const {
+    return 4 * format_of(DType::f32).unit_roundoff() * dot.magnitude +
+           2 * rounded_terms(dot, rules_.step_roundoff(out_dtype_));
   }
 
   /// The product may be rounded to a half type before it is scaled or added to, and so may the addend, the
@@ -199,6 +227,8 @@ class Product {
   Accumulator accumulator_;
   View a_;
   View b_;
+  BlockScales a_scales_;
+  BlockScales b_scales_;
   View addend_;
   Scalar alpha_;
   Scalar beta_;

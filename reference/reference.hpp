@@ -21,8 +21,18 @@ struct Part {
   Index last_of(Index total) const { return Part{number + 1, count}.first_of(total); }
 };
 
+/// A kernel's outputs, each in row-major order.
+using Outputs = std::vector<std::vector<std::byte>>;
+
+/// Which output to evaluate. An op that is judged jointly has many right answers, and gives the one that
+/// goes with `given` if there is one.
+struct Wanted {
+  std::size_t output = 0;
+  const Outputs* given = nullptr;
+};
+
 /// For a valid call. It writes nothing, so `out` may overlap anything.
-void evaluate(const Call& call, Rules rules, Sink sink, Part part = {}, std::size_t output = 0);
+void evaluate(const Call& call, Rules rules, Sink sink, Part part = {}, Wanted wanted = {});
 
 /// For an op that brings its own reference function. Returns the oracle's note.
 std::string evaluate_oracle(const Question& question, Sink sink);

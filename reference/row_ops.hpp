@@ -25,6 +25,7 @@ struct Affine {
   double weight = 1;
   double bias = 0;
   bool is_wider = false;  ///< Than x.
+  double weight_error = 0;
 };
 
 Expected sum(const Row& x);
@@ -32,6 +33,7 @@ Expected mean(const Row& x);
 /// var or std.
 Expected spread(OpId op, const Row& x, Index correction);
 void softmax(const Row& x, RowSink sink);
+void log_softmax(const Row& x, RowSink sink);
 /// `affine` is asked for each element's weight and bias just before `sink` gets its result.
 void norm(OpId op, const Row& x, const Attributes& attributes, FunctionRef<Affine()> affine, RowSink sink);
 

@@ -39,6 +39,7 @@ void transform(const Call& call, const RowViews& views, const Row& row, Sink sin
   };
   switch (call.op->id) {
     case OpId::softmax: softmax(row, emit); break;
+    case OpId::log_softmax: log_softmax(row, emit); break;
     case OpId::layer_norm:
     case OpId::rms_norm:
     case OpId::group_norm: norm(call.op->id, row, call.attributes, affine, emit); break;

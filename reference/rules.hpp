@@ -21,6 +21,7 @@ struct Rules {
   bool approximate_division() const { return (flags & SC_APPROXIMATE_DIVISION) != 0; }
   bool narrows_scalars() const { return (flags & SC_NARROWS_SCALARS) != 0; }
   bool tf32() const { return (flags & SC_TF32) != 0; }
+  bool fp8_accumulation() const { return (flags & SC_FP8_ACCUMULATION) != 0; }
   bool half_accumulation() const { return (flags & SC_HALF_ACCUMULATION) != 0; }
 
   /// The relative error that an intermediate may get from being rounded to the dtype.

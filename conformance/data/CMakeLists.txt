@@ -1,1 +1,1 @@
-stridecheck_library(data SOURCES data.cpp limited_data.cpp row_data.cpp PUBLIC stridecheck::reference)
+stridecheck_library(data SOURCES attention_data.cpp data.cpp limited_data.cpp row_data.cpp transformer_data.cpp PUBLIC stridecheck::reference)

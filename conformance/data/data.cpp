@@ -86,7 +86,8 @@ OperandData::OperandData(const Step& step, std::size_t operand)
       operand_(static_cast<Index>(operand)),
       count_(volume(step.operand(operand).shape)),
       key_(hash(step.seed, operand)),
-      domain_(domain_of(step, operand)) {
+      domain_(domain_of(step, operand)),
+      own_(transformer_data(step, operand)) {
   const OperandSpec& spec = *step.operand(operand).spec;
   if ((is_float(dtype_) || dtype_ == DType::boolean) && RowData::applies(step, operand))
     rows_.emplace(step, operand);
@@ -144,9 +145,9 @@ Bits OperandData::raw_bits(Index position, Random& random) const {
 }
 
 double OperandData::real(Index position, Random& random) const {
-  if (rows_) {
+  if (own_ || rows_) {
     const double noise = bell(random);
-    return rows_->at(position, noise, random);
+    return own_ ? own_(position, noise, random) : rows_->at(position, noise, random);
   }
   switch (pattern_) {
     case Data::lone:
@@ -176,7 +177,8 @@ std::int64_t OperandData::integer(Random& random) const {
 
 Bits OperandData::float_at(Index position, Random& random) const {
   if (is_raw()) return raw_bits(position, random);
-  double value = pattern_ == Data::ramp ? static_cast<double>(ramp(position)) : real(position, random);
+  double value =
+      pattern_ == Data::ramp && !own_ ? static_cast<double>(ramp(position)) : real(position, random);
   // A finite pattern stays finite in fp8 too.
   const double largest = reference::format_of(dtype_).largest();
   if (bytes_of(dtype_) == 1 && std::isfinite(value)) value = std::clamp(value, -largest, largest);
@@ -184,6 +186,7 @@ Bits OperandData::float_at(Index position, Random& random) const {
 }
 
 bool OperandData::truth(Index position, Random& random) const {
+  if (own_) return own_(position, 0, random) != -HUGE_VAL;
   if (rows_) return rows_->is_set(position, random);
   return pattern_ == Data::positive || (pattern_ == Data::ramp ? ramp(position) % 2 == 1 : random.one_in(2));
 }

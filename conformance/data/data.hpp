@@ -4,6 +4,7 @@
 
 #include "stridecheck/conformance/data/limited_data.hpp"
 #include "stridecheck/conformance/data/row_data.hpp"
+#include "stridecheck/conformance/data/transformer_data.hpp"
 #include "stridecheck/core/case.hpp"
 #include "stridecheck/reference/number.hpp"
 
@@ -45,6 +46,7 @@ class OperandData {
   Index count_;
   std::uint64_t key_;
   Domain domain_;
+  ValueSource own_;
   std::optional<RowData> rows_;
   std::optional<IndexData> indices_;
   std::optional<Ends<double>> range_;

@@ -1,16 +1,27 @@
 #include "stridecheck/conformance/data/limited_data.hpp"
 
+#include "stridecheck/core/geometry.hpp"
+
 namespace stridecheck::conformance {
 
 IndexData::IndexData(const Step& step, std::size_t operand)
     : pattern_(step.data),
-      skip_(step.operand(operand).spec->pattern->skip),
       is_distinct_(step.operand(operand).spec->is_distinct),
       count_(volume(step.operand(operand).shape)),
       key_(hash(hash(step.seed, "indices"), operand)) {
   const Operand& own = step.operand(operand);
-  range_ = own.spec->pattern->integer_range(bind_symbols(*BoundCall(step)), step.item_of(operand), own.dtype)
-               .value_or(range_);
+  if (const OperandPattern* pattern = own.spec->pattern) {
+    range_ = pattern->integer_range(bind_symbols(*BoundCall(step)), step.item_of(operand), own.dtype)
+                 .value_or(range_);
+    skip_ = pattern->skip;
+  } else {
+    const IndexRange valid(*BoundCall{step});
+    range_.high = std::clamp<Index>(valid.count - 1, 0, highest_integer(own.dtype));
+    const bool fits =
+        valid.ignored >= lowest_integer(own.dtype) && valid.ignored <= highest_integer(own.dtype);
+    if (fits) skip_ = valid.ignored;
+    is_sorted_ = pattern_ == Data::ramp;
+  }
   // Only `edges` has a dtype's very highest value: the other patterns are frozen without it.
   highest_drawn_ = std::max(std::min(range_.high, highest_integer(own.dtype) - 1), range_.low);
 }
@@ -38,6 +49,10 @@ Index IndexData::at(Index position, Random& random) const {
     if (skips_all || random.one_in(pattern_ == Data::edges ? 3 : 6)) return *skip_;
   }
   if (is_distinct_) return distinct_at(position);
+  if (is_sorted_) {
+    const Index step = key_ % 2 == 0 ? position : count_ - 1 - position;
+    return static_cast<Index>(static_cast<__int128_t>(step) * (range_.high + 1) / count_);
+  }
   if (pattern_ == Data::edges) {
     const Index inset = std::min<Index>(random.one_in(4) ? 1 : 0, range_.high - range_.low);
     return (position == 0 || (position + 1 < count_ && random.one_in(2))) ? range_.high - inset

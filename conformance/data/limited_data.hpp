@@ -23,6 +23,7 @@ class IndexData {
   Index highest_drawn_ = 0;
   std::optional<Index> skip_;
   bool is_distinct_;
+  bool is_sorted_ = false;  ///< Up or down, by the seed.
   Index count_;
   std::uint64_t key_;
 };

@@ -13,12 +13,13 @@ constexpr Index exact_limit = Index{1} << 24;
 
 Dims row_extent(const Step& step, std::size_t operand) {
   const Dims& shape = step.operand(operand).shape;
-  if (accumulates(*step.op) && step.op->family() != Family::product) {
+  if (has_rows(*step.op)) {
     return RowShapes(*step.op, step.attributes, shape).extent;
   }
   Dims extent = Dims::filled(shape.size(), 1);
-  const int axis =
-      step.op->id == OpId::matmul && operand == 1 ? std::max(shape.size() - 2, 0) : shape.size() - 1;
+  const int axis = multiplies(*step.op) && step.op->id != OpId::linear && operand == 1
+                       ? std::max(shape.size() - 2, 0)
+                       : shape.size() - 1;
   if (axis >= 0) extent[axis] = shape[axis];
   return extent;
 }
@@ -29,16 +30,17 @@ bool RowData::applies(const Step& step, std::size_t operand) {
   const bool is_by_row = std::ranges::count(std::array{Data::offset, Data::constant, Data::scaled,
                                                        Data::probe, Data::masked, Data::peak},
                                             step.data) > 0;
-  if (!accumulates(*step.op))
+  if (!has_rows(*step.op) && !multiplies(*step.op))
     return is_by_row || (step.data == Data::edges && step.operand(operand).dtype == DType::boolean);
-  const bool is_main = operand == 0 || (operand == 1 && step.op->family() == Family::product);
+  const bool is_main =
+      operand == 0 || (operand == 1 && (multiplies(*step.op) || step.op->family() == Family::residual_norm));
   return is_main && (is_by_row || step.data == Data::special);
 }
 
 RowData::RowData(const Step& step, std::size_t operand)
     : pattern_(step.data),
       dtype_(step.operand(operand).dtype),
-      is_factor_(step.op->family() == Family::product),
+      is_factor_(multiplies(*step.op)),
       carries_sign_(operand == 0),
       key_(hash(hash(step.seed, "rows"), operand)),
       shape_(step.operand(operand).shape),

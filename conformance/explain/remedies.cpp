@@ -29,7 +29,10 @@ void apply_to_operand(const Remedy& remedy, Step& step, std::size_t i) {
   if (remedy.kind == Kind::dense && operand.name() == remedy.subject)
     operand.strides = row_major_strides(operand.shape);
   if (remedy.kind == Kind::no_offset && operand.name() == remedy.subject) operand.offset = 0;
-  if (remedy.kind == Kind::plain_typing && operand.spec->type == TypeOf::second) operand.dtype = step.dtype;
+  if (remedy.kind == Kind::plain_typing && operand.spec->type == TypeOf::second)
+    operand.dtype = step.op->usual_typing(step.dtype).second;
+  if (remedy.kind == Kind::usual_dtype && operand.name() == remedy.subject)
+    operand.dtype = operand_dtype(*operand.spec, step.typing(), step.attributes);
   if (remedy.kind == Kind::not_broadcast && operand.name() == remedy.subject &&
       operand.shape != step.outputs[0].shape) {
     change_shape(operand, step.outputs[0].shape);
@@ -53,6 +56,7 @@ void apply(const Remedy& remedy, Step& step) {
     case Kind::dense:
     case Kind::no_offset:
     case Kind::plain_typing:
+    case Kind::usual_dtype:
     case Kind::not_broadcast:
     case Kind::unshared:
       for (std::size_t i = step.operand_count(); i-- > 0;) apply_to_operand(remedy, step, i);
@@ -85,6 +89,7 @@ std::vector<Remedy> all_remedies(const Op& op) {
   for (const OperandSpec* operand : op.signature->operands()) {
     all.insert(all.end(), {{Kind::dense, operand->name}, {Kind::no_offset, operand->name}});
     if (is_elementwise(op) && !operand->is_output()) all.push_back({Kind::not_broadcast, operand->name});
+    if (operand->other_dtypes != DTypes{}) all.push_back({Kind::usual_dtype, operand->name});
     if (operand->arity == Arity::optional) all.push_back({Kind::without_operand, operand->name});
   }
   all.insert(all.end(), {{Kind::plain_typing}, {Kind::unshared}, {Kind::normal_data}});
@@ -114,7 +119,9 @@ std::string Remedy::text(const Op& op) const {
     case Kind::dense: return "when " + shown + " is dense";
     case Kind::no_offset: return "when " + shown + " has no offset";
     case Kind::without_operand: return "without " + shown;
-    case Kind::plain_typing: return "when the dtypes are not mixed";
+    case Kind::plain_typing:
+      return op.signature->has_plain_typing ? "when the dtypes are not mixed" : "when out is f32";
+    case Kind::usual_dtype: return "when " + shown + " has its usual dtype";
     case Kind::unshared: return "when no operands share memory";
     case Kind::not_broadcast: return "when " + shown + " is not broadcast";
     case Kind::normal_data: return "with data=normal";

@@ -14,6 +14,7 @@ struct Remedy {
     no_offset,
     without_operand,
     plain_typing,
+    usual_dtype,
     unshared,
     not_broadcast,
     normal_data,

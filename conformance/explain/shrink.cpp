@@ -256,7 +256,7 @@ class Shrinker {
 
   void simplify_attributes() {
     attempt_edit([](Step& step) {
-      const int rank = step.operand(0).shape.size();
+      const int rank = step.main().shape.size();
       Attributes& attributes = step.attributes;
       if (attributes.axis < -1) attributes.axis += rank;
       for (Index& axis : attributes.order) axis = from_front(axis, rank);

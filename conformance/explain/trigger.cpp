@@ -204,6 +204,9 @@ class TriggerSearch {
       case no_offset: add_alignment(cure.subject); break;
       case without_operand: add("{} is present", cure.subject); break;
       case plain_typing: add("the dtypes are {}", to_string(step_.typing())); break;
+      case usual_dtype:
+        add("{} is {}", cure.subject, stridecheck::name_of(step_.find(cure.subject)->dtype));
+        break;
       case unshared: add_sharing(); break;
       case not_broadcast: add("{} is broadcast", cure.subject); break;
       case normal_data: add("the data has {}", what_data_has(step_.data)); break;
@@ -253,7 +256,7 @@ class TriggerSearch {
   }
 
   std::string name_of(const Dimension& dimension) const {
-    if (step_.op->family() == Family::product && !dimension.name.empty())
+    if (multiplies(*step_.op) && dimension.name.size() == 1)
       return {static_cast<char>(std::toupper(dimension.name[0]))};
     const auto use = std::ranges::find(dimension.uses, false, &Dimension::Use::repeats);
     if (!dimension.name.empty() || use == dimension.uses.end()) return dimension.name;
@@ -302,8 +305,7 @@ class TriggerSearch {
     };
     const auto largest = std::ranges::max_element(
         laws, {}, [&](const auto& entry) { return is_threshold(entry) ? entry.second.least : 0; });
-    if (largest == laws.end() || !is_threshold(*largest) || step_.op->family() == Family::product)
-      return std::nullopt;
+    if (largest == laws.end() || !is_threshold(*largest) || multiplies(*step_.op)) return std::nullopt;
     const Dimension& dimension = largest->first;
     const Index least = largest->second.least;
     const Index elements = volume(step_.operand(0).shape) / dimension.extent * least;

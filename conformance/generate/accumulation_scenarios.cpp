@@ -11,7 +11,8 @@ enum class RowLayout : std::uint8_t { inner, outer };
 
 Step with_rows(Drawing& s, Index rows, Index length, RowLayout layout, Data data) {
   // A norm takes all later axes too, so only strides can put its rows on the outside.
-  const bool by_strides = s.op.family() == Family::norm || s.op.family() == Family::product;
+  const bool by_strides =
+      s.op.family() == Family::norm || !(s.op.has(attribute::axis) || s.op.has(attribute::axes));
   const bool outer_axis = layout == RowLayout::outer && !by_strides;
   Step step = s.draft(outer_axis ? Dims{length, rows} : Dims{rows, length}, {.along = outer_axis ? 0 : 1});
   if (layout == RowLayout::outer && by_strides) layouts::transpose(step.inputs.front(), s.random);
@@ -32,7 +33,7 @@ void add_rows(Scenarios& scenarios, FaultClass fault, Data data, Index rows, Ind
 }
 
 void add_accumulators(Scenarios& scenarios) {
-  const Data exact = scenarios.op.id == OpId::softmax ? Data::peak : Data::probe;
+  const Data exact = takes_logits(scenarios.op) ? Data::peak : Data::probe;
   add_rows(scenarios, FaultClass::accumulator, exact, 19, 40, 300);
   add_rows(scenarios, FaultClass::accumulator, exact, 5, 4096, 4200);
   add_rows(scenarios, FaultClass::accumulator, exact, 2, 65'536, 65'536);
@@ -179,18 +180,18 @@ void add_accumulation_scenarios(Scenarios& scenarios) {
   const Op& op = scenarios.op;
   add_accumulators(scenarios);
   add_attributes(scenarios);
-  if (op.family() == Family::product) add_products(scenarios);
+  if (multiplies(op)) add_products(scenarios);
   if (!is_float(scenarios.dtype)) return;
-  if (op.has(attribute::correction) || op.family() == Family::norm) add_cancellation(scenarios);
+  if (op.has(attribute::correction) || op.has(attribute::eps)) add_cancellation(scenarios);
   for (const Index longest : {40, 2000}) {
     add_rows(scenarios, FaultClass::non_finite, Data::special, 21, longest / 2, longest);
     add_rows(scenarios, FaultClass::range, Data::scaled, 11, longest / 2, longest);
-    if (op.id != OpId::softmax) continue;
+    if (!takes_logits(op)) continue;
     add_rows(scenarios, FaultClass::non_finite, Data::masked, 21, longest / 2, longest);
     add_rows(scenarios, FaultClass::range, Data::offset, 11, longest / 2, longest);
     add_rows(scenarios, FaultClass::range, Data::range, 11, longest / 10, longest / 5);
   }
-  if (op.id == OpId::softmax) add_rows(scenarios, FaultClass::non_finite, Data::masked, 4, 9000, 20'000);
+  if (takes_logits(op)) add_rows(scenarios, FaultClass::non_finite, Data::masked, 4, 9000, 20'000);
 }
 
 }  // namespace stridecheck::conformance

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "stridecheck/conformance/generate/families/family.hpp"
 #include "stridecheck/core/case_line.hpp"
 
 namespace stridecheck::conformance {
@@ -23,6 +24,7 @@ constexpr std::array subject_rows{
     SubjectRow{Subject::absent, "absent", About::form, true},
     SubjectRow{Subject::present, "present", About::form, true},
     SubjectRow{Subject::attribute, "", About::form},
+    SubjectRow{Subject::dtype, "dtype", About::form},
     SubjectRow{Subject::shape, "shape", About::extents},
     SubjectRow{Subject::size, "size", About::extents},
     SubjectRow{Subject::dimensions, "", About::extents},
@@ -44,7 +46,7 @@ bool has_dimension(const Op& op, const Expression& symbol) {
   const std::string& name = symbol.name();
   if (symbol.kind() == Expression::Kind::symbol) {
     if (bind_attributes(op, default_attributes(op)).symbols.contains(name)) return true;
-    if (op.family() == Family::product) return name == "m" || name == "n" || name == "k";
+    if (std::ranges::count(rules_of(op).names, name) > 0) return true;
   }
   const auto is_it = [&](const Expression& own) { return own.name() == name && own.kind() == symbol.kind(); };
   return op.signature->pattern != nullptr && std::ranges::any_of(op.signature->pattern->symbols, is_it);
@@ -89,7 +91,9 @@ void read_attribute(Scanner& in, const Op& op, Condition& condition) {
 bool pins_attribute(Scanner in, const Op& op) {
   const std::string_view name = in.word("a condition");
   if (op.signature->find_attribute(name) == nullptr || in.peek() == '[' || in.peek() == '.') return false;
-  if (!bind_attributes(op, default_attributes(op)).symbols.contains(name)) return true;
+  if (!bind_attributes(op, default_attributes(op)).symbols.contains(name) &&
+      std::ranges::count(rules_of(op).names, name) == 0)
+    return true;
   if (!in.sees("==") && !in.sees("!=") && !in.sees("in")) return false;
   bool are_numbers = true;
   read_comparison(in, [&] { are_numbers &= Expression::read(in).kind() == Expression::Kind::number; });
@@ -111,6 +115,13 @@ void read_property(Scanner& in, const Op& op, Condition& condition) {
     in.expect(']');
   }
   if (row->is_flag) return;
+  if (condition.subject == Subject::dtype) {
+    condition.comparison = read_comparison(
+        in, [&] { condition.values.push_back(static_cast<Index>(dtype_named(in.word("a dtype")))); });
+    if (condition.comparison > Comparison::unequal) refuse("a dtype takes ==, != or in only");
+    if (condition.operand.empty()) refuse("dtype needs an operand, as in index.dtype");
+    return;
+  }
   if (in.accept_spaced('%')) {
     condition.modulus = in.integer();
     if (condition.modulus < 1) refuse("the number after % must be positive");
@@ -125,7 +136,7 @@ bool names_property(Scanner in) {
 
 /// An axis may be counted from either end.
 std::string plain_text(Attributes attributes, const AttributeSpec& spec, const Step& step) {
-  const int rank = step.operand(0).shape.size();
+  const int rank = step.main().shape.size();
   if (step.op->family() != Family::binary) attributes.axis = from_front(attributes.axis, rank);
   for (Index& axis : attributes.order) axis = from_front(axis, rank);
   if (attributes.axes) {
@@ -234,6 +245,7 @@ bool Condition::holds(const Step& step, std::size_t operand_number) const {
     case Subject::rank: return allows(rank);
     case Subject::same_shape: return !is_broadcast(step, operand_number);
     case Subject::absent: return false;
+    case Subject::dtype: return allows(static_cast<Index>(of.dtype));
     case Subject::shape: return axis >= -rank && axis < rank && allows(of.shape[from_front(axis, rank)]);
     case Subject::size: return allows(volume(of.shape));
     case Subject::dense: return is_dense(of);

@@ -13,6 +13,7 @@ struct Condition {
     absent,
     present,
     attribute,
+    dtype,
     shape,
     size,
     dimensions,

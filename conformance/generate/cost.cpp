@@ -2,6 +2,7 @@
 
 #include "stridecheck/conformance/data/row_data.hpp"
 #include "stridecheck/conformance/generate/outline.hpp"
+#include "stridecheck/core/geometry.hpp"
 #include "stridecheck/core/work.hpp"
 #include "stridecheck/reference/checksums.hpp"
 
@@ -12,8 +13,9 @@ namespace {
 
 double product_cost(const Step& step, double operations) {
   const Attributes& attributes = step.attributes;
-  const bool is_exact = !is_float(step.dtype) || (step.data == Data::probe && attributes.alpha.is_integer() &&
-                                                  attributes.beta.is_integer());
+  const bool is_exact =
+      !is_float(step.outputs[0].dtype) ||
+      (step.data == Data::probe && attributes.alpha.is_integer() && attributes.beta.is_integer());
   const bool is_sampled = step.data != Data::special && operations >= reference::least_sampled_operations &&
                           (is_exact || operations > reference::most_unsampled_operations);
   const Dims& out = step.outputs[0].shape;
@@ -24,6 +26,14 @@ double product_cost(const Step& step, double operations) {
   // Each line of a factor is read, and each element gets its bound.
   const double per_term = (step.dtype == DType::f64 ? 3 : 1) + 3 / rows + 3 / columns + 40 / depth;
   return evaluated * per_term + operations * (0.03 + (is_sampled ? 2 / rows + 2 / columns + 4 / depth : 0));
+}
+
+double attention_cost(const Step& step, double operations) {
+  const AttentionShape of(*BoundCall{step});
+  const double scores = static_cast<double>(of.batch * of.heads) * of.band_area();
+  const double once =
+      30 * scores + 1.3 * operations + 30 * static_cast<double>(volume(step.outputs[0].shape));
+  return once * (step.dtype == DType::f64 ? 5 : 1) * (step.outputs.size() > 1 ? 1.5 : 1);
 }
 
 double step_cost(const Step& step) {
@@ -43,7 +53,8 @@ double step_cost(const Step& step) {
   }
   const double operations = element_operations(*BoundCall(step));
   if (operations == 0) return 2e5 + filling;
-  if (step.op->family() == Family::product) return 2e5 + filling + product_cost(step, operations);
+  if (step.op->family() == Family::attention) return 2e5 + filling + attention_cost(step, operations);
+  if (multiplies(*step.op)) return 2e5 + filling + product_cost(step, operations);
   const double flops =
       step.op->flops + (step.op->has(attribute::inner) ? op_of(step.attributes.inner).flops : 0);
   const bool is_slow = step.dtype == DType::f64 && flops > 1;

@@ -99,7 +99,7 @@ std::optional<Step> resized(Step step, const Dimension& dimension, Index extent)
 }
 
 std::optional<Step> with_leading_axis(Step step) {
-  const int rank = step.operand(0).shape.size();
+  const int rank = step.main().shape.size();
   for (std::size_t i = 0; i < step.operand_count(); ++i) {
     Operand& operand = step.operand(i);
     const OperandPattern* pattern = operand.spec->pattern;
@@ -116,8 +116,8 @@ std::optional<Step> with_leading_axis(Step step) {
   if (step.op->has(attribute::order)) attributes.order.insert(0, 0);
   if (step.op->has(attribute::repeats)) attributes.repeats.insert(0, 1);
   // Its second axis would no longer be the channels.
-  return step.op->has(attribute::groups) || step.operand(0).shape.size() == rank ? std::nullopt
-                                                                                 : refitted(std::move(step));
+  return step.op->has(attribute::groups) || step.main().shape.size() == rank ? std::nullopt
+                                                                             : refitted(std::move(step));
 }
 
 std::optional<Step> without(Step step, const Dimension& dimension) {

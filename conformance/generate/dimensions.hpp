@@ -17,7 +17,7 @@ struct Dimension {
     bool repeats = false;  ///< Broadcast or reduced, so it keeps its extent of 1.
   };
 
-  std::string name;  ///< m, n or k of a product, a pattern's symbol, or empty.
+  std::string name;  ///< One of FamilyRules::names, a pattern's symbol, or empty.
   Index extent = 0;
   std::vector<Use> uses = {};
 };

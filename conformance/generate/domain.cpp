@@ -37,6 +37,12 @@ void pin(Attributes& attributes, const Condition& condition, std::uint64_t choic
   condition.attribute->copy(condition.pinned[choice % condition.pinned.size()], attributes);
 }
 
+void give_other_dtype(Operand& operand, const Step& step) {
+  const DType usual = operand_dtype(*operand.spec, step.typing(), step.attributes);
+  for (const DType other : operand.spec->other_dtypes.members())
+    operand.dtype = operand.dtype == usual ? other : usual;
+}
+
 }  // namespace
 
 Domain::Domain(const Op& op, std::string_view text) {
@@ -92,6 +98,10 @@ std::optional<Step> Domain::with_attributes(Step step) const {
       pin(step.attributes, condition, step.seed);
       if (step.op->family() == Family::reshape) {
         step.outputs[0] = dense_operand(*step.outputs[0].spec, step.dtype, step.attributes.shape);
+      }
+    } else if (condition.subject == Subject::dtype) {
+      for (std::size_t i = 0; i < step.operand_count(); ++i) {
+        if (!condition.holds(step, i)) give_other_dtype(step.operand(i), step);
       }
     } else if (condition.subject == Subject::finite) {
       step.data = Data::normal;

@@ -29,7 +29,7 @@ class Domain {
   /// Makes the operands whose layouts are not accepted plain. Returns whether there were any.
   bool straighten(Step& step) const;
 
-  bool any_overlap = false;  ///< The backend declares SC_ANY_OVERLAP.
+  bool runs_in_place = false;  ///< The backend declares SC_IN_PLACE or SC_ANY_OVERLAP.
 
  private:
   Index faults_of_form(const Step& step) const;

@@ -22,13 +22,17 @@ Dims matrix_shape(const Outline& outline, int least_rank, Random& random) {
 int variant_count(const Op& op, DType dtype) { return rules_of(op).variant_count(op, dtype); }
 
 Step draft(const Op& op, Typing typing, const Dims& shape, const DraftOptions& options, Random& random) {
-  Draft made{{&op, typing.first, {}, {}, default_attributes(op)}, typing, shape, options, random};
+  Draft made{{&op, typing.first, {}, {}, default_attributes(op)},
+             typing.is_mixed() ? typing : op.usual_typing(typing.first),
+             shape,
+             options,
+             random};
   made.step.seed = static_cast<std::uint64_t>(random.between(1, 999'999));
   const bool computes = op.flops > 0 || op.family() == Family::cast;
   made.step.data = computes ? random.pick({Data::normal, Data::normal, Data::positive, Data::ramp})
                             : random.pick({Data::normal, Data::bits});
   rules_of(op).draw(made);
-  add_dense_outputs(made.step, typing);
+  add_dense_outputs(made.step, made.typing);
   return std::move(made.step);
 }
 

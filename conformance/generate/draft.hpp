@@ -19,7 +19,7 @@ struct DraftOptions {
   bool every_input = false;          ///< Leave out no optional operand.
   Index tile = 1;                    ///< The pieces of a cat are multiples of this.
 
-  // For shapes that are written with symbols.
+  // For dimensions that have names.
   std::map<std::string, Index> symbols = {};
   std::optional<Dims> batch = {};
   std::optional<double> most_elements = {};  ///< In one operand.

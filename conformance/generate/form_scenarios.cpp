@@ -56,12 +56,6 @@ Step with_broadcast(Step step, int pattern) {
   return step;
 }
 
-bool can_broadcast(const Op& op) {
-  const bool has_inputs = !op.signature->inputs.empty();
-  return op.family() == Family::binary || op.family() == Family::product ||
-         (op.signature->broadcasts_to_out && has_inputs);
-}
-
 /// A bias of [C] is far more usual than one of [1,1,C].
 void drop_leading_ones(Step& step) {
   if (step.op->family() == Family::product) return;
@@ -87,7 +81,8 @@ int count_forms(const Op& op, DType dtype, int rank) {
   if (op.has(attribute::order)) return std::array{1, 1, 2, 6, 24, 120}[rank];
   if (op.has(attribute::axes)) return (1 << rank) - 1;
   if (op.family() == Family::reshape) return 1 << (rank - 1);
-  if (op.has(attribute::to) || op.has(attribute::inner)) return rank == 2 ? variant_count(op, dtype) : 1;
+  if (op.has(attribute::to) || op.has(attribute::inner) || op.has(attribute::act))
+    return rank == 2 ? variant_count(op, dtype) : 1;
   if (op.id == OpId::group_norm) return 4;
   return op.has(attribute::axis) && op.family() != Family::binary ? rank : 1;
 }
@@ -212,7 +207,7 @@ void add_transposed_tiles(Scenarios& scenarios) {
     for (const bool square : {false, true}) {
       scenarios.add(FaultClass::combination, [=](Drawing& s) {
         Dims shape = shape_of(2, Size::remainders, s.random);
-        if (s.op.family() == Family::product) shape.push_back(s.random.between(33, 45) | 1);
+        if (multiplies(s.op)) shape.push_back(s.random.between(33, 45) | 1);
         if (square) shape = Dims::filled(shape.size(), shape[0]);
         Step step = s.draft_whole(shape);
         for (const OperandRef ref : chosen) layouts::swap_last_two(ref.in(step), s.random);
@@ -240,7 +235,7 @@ void add_larger_sizes(Scenarios& scenarios) {
     });
   }
   // More than 65,535 tiles of 32 along one side. It is costly, and has little to do with the dtype.
-  for (int axis = 0; axis < 2 && scenarios.dtype == DType::f32 && scenarios.op.family() != Family::product &&
+  for (int axis = 0; axis < 2 && scenarios.dtype == DType::f32 && !multiplies(scenarios.op) &&
                      !has_empirical_bound(scenarios.op);
        ++axis) {
     scenarios.add(FaultClass::combination, [=](Drawing& s) {
@@ -257,7 +252,7 @@ void add_form_scenarios(Scenarios& scenarios) {
   add_forms(scenarios);
   if (scenarios.op.has(attribute::axes)) add_axes_of_high_rank(scenarios);
   if (scenarios.inputs.size() > 1) add_shared_formats(scenarios);
-  if (can_broadcast(scenarios.op)) add_broadcasts(scenarios);
+  if (broadcasts(scenarios.op) || scenarios.op.family() == Family::product) add_broadcasts(scenarios);
   add_transposed_tiles(scenarios);
   add_larger_sizes(scenarios);
 }

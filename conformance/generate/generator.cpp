@@ -1,5 +1,6 @@
 #include "stridecheck/conformance/generate/generator.hpp"
 
+#include "stridecheck/conformance/generate/families/family.hpp"
 #include "stridecheck/core/overlap.hpp"
 #include "stridecheck/core/pattern/shape_pattern.hpp"
 
@@ -56,18 +57,19 @@ void keep_valid(Step& step) {
 
 Generator::Generator(const Op& op, Typing typing, std::uint64_t seed, const Domain* domain)
     : op_(op),
-      typing_(typing),
+      typing_(typing.is_mixed() ? typing : op.usual_typing(typing.first)),
       domain_(domain),
-      key_(hash(hash(seed, op.name), to_string(typing))),
-      covering_(op, typing, domain, key_ + 2) {
-  Scenarios scenarios(op, typing);
+      key_(hash(hash(seed, op.name), to_string(typing_))),
+      covering_(op, typing_, domain, key_ + 2) {
+  Scenarios scenarios(op, typing_);
   add_layout_scenarios(scenarios);
   add_size_scenarios(scenarios);
   add_value_scenarios(scenarios);
-  if (accumulates(op)) add_accumulation_scenarios(scenarios);
+  if (has_rows(op) || multiplies(op)) add_accumulation_scenarios(scenarios);
   add_sharing_scenarios(scenarios);
   add_form_scenarios(scenarios);
   add_tile_scenarios(scenarios);
+  rules_of(op).add_scenarios(scenarios);
   scenarios.add(FaultClass::combination, nullptr, early_covering_cases);
 
   // The classes take turns, so that a short run still meets them all.

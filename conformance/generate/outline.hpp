@@ -35,6 +35,8 @@ struct OutlineRules {
     for (const Index side : all) product *= static_cast<double>(side);
     return product;
   };
+  /// Those of a few calls of a large model. If it is null, the sides are taken for those of matrices.
+  std::vector<Sides> (*largest)(Random& random) = nullptr;
 };
 
 const OutlineRules& outline_rules(const Op& op);

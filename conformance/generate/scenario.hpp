@@ -67,6 +67,15 @@ struct Scenarios {
     all.insert(all.end(), static_cast<std::size_t>(times), {fault, std::move(make)});
   }
 
+  /// A call that is drafted around this shape, with this data.
+  void add_data(FaultClass fault, Data data, const Dims& shape, const DraftOptions& options = {}) {
+    add(fault, [=](Drawing& s) {
+      Step step = s.draft(shape, options);
+      step.data = data;
+      return Case{step};
+    });
+  }
+
   const Op& op;
   Typing typing;
   DType dtype;

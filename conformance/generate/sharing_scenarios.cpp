@@ -11,7 +11,7 @@ void share(Operand& a, Operand& b) { a.storage = b.storage = "m"; }
 /// Where the two differ in shape or size, they only begin at the same address.
 Case in_place(Drawing& s, OperandRef ref, const Dims& shape, layouts::Change change) {
   // Only a cast to the same dtype can be exactly in place.
-  const bool is_plain_cast = s.op.has(attribute::to) && change == nullptr;
+  const bool is_plain_cast = s.op.family() == Family::cast && change == nullptr;
   Step step = s.draft_whole(
       shape, {.variant = is_plain_cast ? std::optional(static_cast<int>(s.typing.first)) : std::nullopt});
   Operand& input = ref.in(step);
@@ -39,7 +39,7 @@ void add_aliasing(Scenarios& scenarios) {
       add([=](Drawing& s) { return in_place(s, ref, {s.random.between(129, 300) | 1}, change); });
     }
     // With a single number as the other operand, a kernel may swap the two.
-    if (is_elementwise(scenarios.op) && scenarios.inputs.size() == 2) {
+    if (broadcasts(scenarios.op) && scenarios.inputs.size() == 2) {
       add([=](Drawing& s) {
         Case steps = in_place(s, ref, shapes::ordinary(s.random), nullptr);
         change_shape(steps[0].inputs[&ref.in(steps[0]) == steps[0].inputs.data() ? 1 : 0], {});

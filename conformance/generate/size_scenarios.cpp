@@ -35,7 +35,7 @@ void add_tails(Scenarios& scenarios) {
     scenarios.add(FaultClass::tail, [=, operands = scenarios.operands](Drawing& s) {
       Dims shape{s.random.between(258, 300) | 1, s.random.between(130, 200) | 1};
       // Enough to be split among threads.
-      if (transposed && s.op.family() != Family::product && !has_empirical_bound(s.op)) {
+      if (transposed && !multiplies(s.op) && !has_empirical_bound(s.op)) {
         shape = {2 * shape[0] + 1, shape[1] + 128};
       }
       if (!transposed) shape = {3, shape[0] / 3 | 1, shape[1]};
@@ -97,7 +97,7 @@ void add_caps(Scenarios& scenarios) {
       Dims shape = axis == 1 ? Dims{1, 1} : Dims{1, 2};
       shape.insert(axis, 65'536 + s.random.between(1, 40));
       // Long rows have scenarios of their own, so here the long axis counts rows.
-      const bool counts_rows = axis < 2 && accumulates(s.op) && s.op.family() != Family::product;
+      const bool counts_rows = axis < 2 && has_rows(s.op);
       Step step = s.draft(shape, {.along = counts_rows ? std::optional(2) : std::nullopt});
       // A gap keeps the long axis from being merged away.
       layouts::pad(

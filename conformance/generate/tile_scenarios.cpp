@@ -136,7 +136,7 @@ void add_large_symbols(Scenarios& scenarios) {
 }  // namespace
 
 void add_tile_scenarios(Scenarios& scenarios) {
-  scenarios.op.family() == Family::product ? add_product_tiles(scenarios) : add_matrix_tiles(scenarios);
+  multiplies(scenarios.op) ? add_product_tiles(scenarios) : add_matrix_tiles(scenarios);
   add_large_symbols(scenarios);
 }
 

@@ -108,7 +108,9 @@ void add_single_elements(Scenarios& scenarios) {
 }
 
 void add_every_value(Scenarios& scenarios) {
-  const int variants = scenarios.op.has(attribute::to) ? variant_count(scenarios.op, scenarios.dtype) : 1;
+  const int variants = is_elementwise(scenarios.op) && !scenarios.op.has(attribute::inner)
+                           ? variant_count(scenarios.op, scenarios.dtype)
+                           : 1;
   for (int variant = 0; variant < variants; ++variant) {
     scenarios.add(FaultClass::range, [=](Drawing& s) {
       Step step = s.draft({256, 256}, {.variant = variants > 1 ? std::optional(variant) : std::nullopt});
@@ -153,7 +155,7 @@ void add_value_scenarios(Scenarios& scenarios) {
   if (scenarios.inputs.empty()) return;
   if (is_float(scenarios.dtype)) add_pattern(scenarios, FaultClass::non_finite, Data::special);
   if (is_float(scenarios.dtype) && is_elementwise(scenarios.op)) add_non_finite_tails(scenarios);
-  if (is_elementwise(scenarios.op) && scenarios.inputs.size() == 2) add_single_elements(scenarios);
+  if (broadcasts(scenarios.op) && scenarios.inputs.size() == 2) add_single_elements(scenarios);
   // Partial sums that overflow have no right answer.
   const bool may_overflow = accumulates(scenarios.op) && is_float(scenarios.dtype);
   add_pattern(scenarios, FaultClass::range, may_overflow ? Data::scaled : Data::range);

@@ -49,10 +49,10 @@ std::vector<Findings> examine_some(const View& out, std::span<const Result> resu
 }
 
 std::vector<Findings> examine(const Call& call, std::span<const Result> results, reference::Rules rules,
-                              int threads, std::size_t output) {
+                              int threads, reference::Wanted wanted) {
   const auto examine_part = [&](int part) {
-    return examine_some(call.output(output), results, rules, [&](reference::Sink sink) {
-      reference::evaluate(call, rules, sink, {part, threads}, output);
+    return examine_some(call.output(wanted.output), results, rules, [&](reference::Sink sink) {
+      reference::evaluate(call, rules, sink, {part, threads}, wanted);
     });
   };
   std::vector<std::future<std::vector<Findings>>> helpers;
@@ -89,13 +89,14 @@ struct Examinee {
       found.is_sample = true;
       if (found.wrong.count > 0 || sample_suffices()) return found;
     }
-    return examine(call, {&result, 1}, rules, threads, output).front();
+    return examine(call, {&result, 1}, rules, threads, {output, all}).front();
   }
 
   const Call& call;
   std::size_t output;
   Result result;
   int threads;
+  const Outputs* all = nullptr;
   std::optional<reference::Sample> sample = reference::sample_by_checksums(call, result);
 };
 
@@ -121,7 +122,9 @@ std::string_view explaining_declaration(const Examinee& examinee, reference::Rul
   std::uint32_t bearing =
       SC_FLUSHES_SUBNORMALS |
       (accumulates(*call.op) ? SC_HALF_ACCUMULATION : SC_APPROXIMATE_DIVISION | SC_NARROWS_SCALARS);
-  if (call.op->family() == Family::product) bearing |= SC_TF32 | SC_NARROWS_SCALARS;
+  if (call.op->family() == Family::product) bearing |= SC_NARROWS_SCALARS;
+  if (call.op->family() == Family::product || call.op->family() == Family::attention) bearing |= SC_TF32;
+  if (call.op->family() == Family::scaled_product) bearing = SC_FP8_ACCUMULATION;
   for (const Relaxation& relaxation : relaxations) {
     if (!is_float(call.dtype()) || (bearing & ~rules.flags & relaxation.flag) == 0) continue;
     if (relaxation.flag == SC_FLUSHES_SUBNORMALS && accumulates(*call.op) &&
@@ -176,7 +179,8 @@ void Findings::add(const Findings& other) {
 
 std::vector<std::optional<Outcome>> pass_together(const Call& call, std::span<const Outputs* const> results,
                                                   int threads) {
-  if (has_empirical_bound(*call.op) || Examinee{call, 0, results.front()->front(), threads}.sample_suffices())
+  if (has_empirical_bound(*call.op) || call.op->signature->traits.is_judged_jointly ||
+      Examinee{call, 0, results.front()->front(), threads}.sample_suffices())
     return std::vector<std::optional<Outcome>>(results.size());
   // Most backends agree to the bit, and need only one look between them.
   std::vector<const Outputs*> distinct;
@@ -194,7 +198,7 @@ std::vector<std::optional<Outcome>> pass_together(const Call& call, std::span<co
   for (std::size_t output = 0; output < call.output_count(); ++output) {
     std::vector<Result> of_output;
     for (const Outputs* result : distinct) of_output.emplace_back((*result)[output]);
-    const std::vector<Findings> found = examine(call, of_output, {SC_CANONICAL}, threads, output);
+    const std::vector<Findings> found = examine(call, of_output, {SC_CANONICAL}, threads, {output});
     for (std::size_t i = 0; i < all.size(); ++i) all[i].add(found[i]);
   }
   std::vector<std::optional<Outcome>> passes;
@@ -206,9 +210,10 @@ std::vector<std::optional<Outcome>> pass_together(const Call& call, std::span<co
   return passes;
 }
 
-Outcome compare(const Call& call, Result result, reference::Rules rules, int threads, std::size_t output,
-                bool advises) {
-  const Examinee examinee{call, output, result, threads};
+Outcome compare(const Call& call, Result result, reference::Rules rules, int threads,
+                reference::Wanted wanted, bool advises) {
+  const std::size_t output = wanted.output;
+  const Examinee examinee{call, output, result, threads, wanted.given};
   const Findings found = examinee.under(rules);
   Outcome outcome{.bound_used = found.bound_used,
                   .informative = found.informative || call.output(output).count() == 0};

@@ -69,15 +69,17 @@ std::vector<std::string> factors_of(const Call& call, Index position) {
 }
 
 std::vector<std::string> inputs_of(const Call& call, std::size_t output, Index position) {
-  if (call.op->family() == Family::product) return factors_of(call, position);
+  if (multiplies(*call.op)) return factors_of(call, position);
   const View& out = call.output(output);
   const Dims index = reference::index_at(out.shape, position);
   std::vector<std::string> parts;
-  if (accumulates(*call.op)) {
+  if (has_rows(*call.op)) {
     const View& x = call.inputs.front();
+    Dims corner = index;
+    if (corner.size() < x.rank()) corner.push_back(0);
     if (x.shape == out.shape) parts.push_back(element_text(call, 0, index));
-    parts.push_back("a row of " +
-                    values_text(part_around(x, index, RowShapes(*call.op, call.attributes, x.shape).extent)));
+    parts.push_back("a row of " + values_text(part_around(
+                                      x, corner, RowShapes(*call.op, call.attributes, x.shape).extent)));
     return parts;
   }
   for (std::size_t i = 0; i < call.operand_count() && parts.size() < inputs_shown; ++i) {
@@ -88,7 +90,7 @@ std::vector<std::string> inputs_of(const Call& call, std::size_t output, Index p
       Dims own = input.shape;
       for (int axis = 0; axis < own.size(); ++axis) own[axis] = own[axis] == 1 ? 0 : index[first + axis];
       parts.push_back(element_text(call, i, own));
-    } else if (input.shape == out.shape && input.count() > values_shown) {
+    } else if (input.shape == out.shape && input.count() > values_shown && !accumulates(*call.op)) {
       parts.push_back(element_text(call, i, index));
     } else {
       parts.push_back(fmt::format("{} = {}", call.operand_name(i), values_text(input)));

@@ -25,8 +25,11 @@ Outcome verdict_on(const Observation& seen, const BackendMemory& memory, const J
   const BoundCall given = memory.host().call_on(memory.host().given());
   Outcome outcome{.informative = false};
   for (std::size_t output = 0; output < seen.results.size(); ++output) {
-    absorb(outcome, compare(*given, seen.results[output], rules_for(memory.backend()),
-                            options.reference_threads, output, seen.fault.verdict == Verdict::pass));
+    if (seen.lacks_optional_outputs && given->spec(given->inputs.size() + output).arity == Arity::optional)
+      continue;
+    absorb(outcome,
+           compare(*given, seen.results[output], rules_for(memory.backend()), options.reference_threads,
+                   {output, &seen.results}, seen.fault.verdict == Verdict::pass));
   }
   if (seen.fault.verdict == Verdict::pass) return outcome;
   outcome.verdict = seen.fault.verdict;

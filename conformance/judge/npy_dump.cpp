@@ -74,7 +74,7 @@ void dump_question(const CaseMemory& memory, const std::filesystem::path& folder
     const auto keep = [&](Index position, const reference::Expected& expected) {
       file.set(position, expected.answer(call->output(i).dtype));
     };
-    reference::evaluate(*call, {SC_CANONICAL}, keep, {}, i);
+    reference::evaluate(*call, {SC_CANONICAL}, keep, {}, {i});
     file.save();
   }
 }

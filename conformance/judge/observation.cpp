@@ -10,6 +10,7 @@ namespace stridecheck::conformance {
 namespace {
 
 std::atomic<bool> has_tuned = false;
+std::atomic<bool> lacks_outputs = false;
 
 /// Whether a second call on the same memory would meet other values.
 bool updates_in_place(const Call& call) {
@@ -24,12 +25,13 @@ bool updates_in_place(const Call& call) {
   return false;
 }
 
-bool overlaps_partly(const Call& call) {
+bool overlaps_partly(const Call& call, bool runs_in_place) {
   for (std::size_t written = 0; written < call.operand_count(); ++written) {
     if (call.spec(written).access == Access::in) continue;
     const View& out = call.operand(written);
     for (std::size_t i = 0; i < call.operand_count(); ++i) {
-      const bool may_be_in_place = is_elementwise(*call.op) || call.spec(written).over == call.spec(i).name;
+      const bool may_be_in_place =
+          is_elementwise(*call.op) || (runs_in_place && call.spec(written).over == call.spec(i).name);
       const bool in_place = i == written || (may_be_in_place && same_elements(call.operand(i), out));
       if (!in_place && overlap(call.operand(i), out) != Overlap::no) return true;
     }
@@ -72,7 +74,9 @@ Observation observe_once(const BackendMemory& memory, const JudgeOptions& option
   Observation seen{{}, true};
   try {
     const Watch watch(options.watcher, memory);
+    lacks_outputs = false;
     seen.in_time = memory.run(call, order);
+    seen.lacks_optional_outputs = lacks_outputs;
   } catch (const BackendError& error) {
     const Outcome outcome = outcome_of(error);
     if (!outcome.signs.hit_guard && may_be_refused(backend, *original) && !host.first_difference()) {
@@ -120,8 +124,11 @@ Observation observe(const BackendMemory& memory, const JudgeOptions& options) {
 
 void note_tuning() { has_tuned = true; }
 
+void note_lack_of_optional_outputs() { lacks_outputs = true; }
+
 std::string overlap_objection(const Backend& backend, const Call& call) {
-  const bool objects = !backend.declares(SC_ANY_OVERLAP) && overlaps_partly(call);
+  const bool objects = !backend.declares(SC_ANY_OVERLAP) &&
+                       overlaps_partly(call, backend.declares(SC_IN_PLACE) || call.op->definition != nullptr);
   return objects ? "out overlaps an input, and it does not declare SC_ANY_OVERLAP" : "";
 }
 

@@ -42,6 +42,7 @@ struct Observation {
   Outcome fault;
   bool finished = false;
   Outputs results = {};
+  bool lacks_optional_outputs = false;
   bool in_time = true;  ///< As BackendMemory::run returns it.
 };
 
@@ -54,6 +55,9 @@ Observation observe_once(const BackendMemory& memory, const JudgeOptions& option
 /// For the running call of a backend to say that an autotuner has run its kernel several times. Where that
 /// spoils an operand that is updated in place, the values of the next call are judged.
 void note_tuning();
+
+/// For the running call of an adapter to say that the function behind it has no optional outputs.
+void note_lack_of_optional_outputs();
 
 /// Why the call's overlap is more than the backend is asked for, or nothing.
 std::string overlap_objection(const Backend& backend, const Call& call);

@@ -22,6 +22,7 @@ std::string Profile::json_of(const Backend& backend) {
   }
   for (const auto& [key, conditions] : backend.claims()) {
     const auto& [op, typing] = key;
+    if (find_known_op(op->name) != op) continue;
     all["claims"].push_back(
         {{"op", op->name}, {"first", typing.first}, {"second", typing.second}, {"accepts", conditions}});
   }
@@ -43,7 +44,7 @@ Profile::Profile(BackendSpec backend, const std::string& json) : spec(std::move(
     const bool meant = spec.accepts_for.empty() || std::ranges::count(spec.accepts_for, op.name) > 0;
     try {
       Domain domain(op, joined_conditions(claim.at("accepts"), meant ? spec.accepts : ""));
-      domain.any_overlap = declares(SC_ANY_OVERLAP);
+      domain.runs_in_place = declares(SC_ANY_OVERLAP | SC_IN_PLACE);
       domains_[{&op, {claim.at("first"), claim.at("second")}}] = std::make_shared<Domain>(std::move(domain));
     } catch (const InputError& error) {
       refuse_backend(spec.label(), error.what());

@@ -5,10 +5,10 @@
 namespace stridecheck::cpu {
 namespace {
 
-using Buffer = std::array<std::byte, max_granule * sizeof(double)>;
+using Granule = std::array<std::byte, max_granule * sizeof(double)>;
 
 void run_padded(const SpanKernel& kernel, const Spans& spans, const plan::PerOperand& element_bytes) {
-  alignas(cache_line_bytes) std::array<Buffer, 3> buffers;
+  alignas(cache_line_bytes) std::array<Granule, 3> buffers;
   const auto pad = [&](std::size_t k, const std::byte* from) {
     std::memset(buffers[k].data(), 0, static_cast<std::size_t>(kernel.granule * element_bytes[k]));
     std::memcpy(buffers[k].data(), from, static_cast<std::size_t>(spans.count * element_bytes[k]));
@@ -30,7 +30,7 @@ void run_overlapped(const SpanKernel& kernel, const Spans& spans, const plan::Pe
     kernel({out, in, kernel.granule});
     return;
   }
-  alignas(cache_line_bytes) Buffer end;
+  alignas(cache_line_bytes) Granule end;
   const auto bytes = static_cast<std::size_t>(kernel.granule * element_bytes[0]);
   const auto done = static_cast<std::size_t>((whole - first) * element_bytes[0]);
   if (kernel.reads_out) std::memcpy(end.data(), out, bytes);

@@ -22,7 +22,17 @@ void run(const Call& call, const Options& options) {
           normalise(safe, plan::row_nest_of(safe), options);
         }
         break;
-      case Family::product: multiply(safe, options); break;
+      case Family::product:
+      case Family::scaled_product: multiply(safe, options); break;
+      case Family::attention: attention(safe, options); break;
+      case Family::rotation: rope(safe, options); break;
+      case Family::residual_norm: add_rms_norm(safe, options); break;
+      case Family::loss: cross_entropy(safe, options); break;
+      case Family::selection: topk(safe, options); break;
+      case Family::quantization: quantize(safe, options); break;
+      case Family::gather: gather(safe, options); break;
+      case Family::scatter: scatter_add(safe, options); break;
+      case Family::gated:
       case Family::binary:
       case Family::scalar:
       case Family::fused:

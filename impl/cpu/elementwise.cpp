@@ -40,6 +40,10 @@ void elementwise(const Call& call, const Options& options) {
   switch (call.op->family()) {
     case Family::fill: fill(call, options); break;
     case Family::fused: fused(call, options); break;
+    case Family::gated:
+      apply(plan::nest_of(call), gated_kernel(options.instruction_set, call.attributes.act, call.dtype()),
+            options);
+      break;
     case Family::cast: copy(call.out, call.inputs.front(), options); break;
     case Family::copy:
     case Family::permute:

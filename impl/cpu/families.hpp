@@ -17,7 +17,16 @@ void normalise(const Call& call, const plan::RowNest& nest, const Options& optio
 void group_norm(const Call& call, const Options& options);
 /// For dense operands. False, with nothing done, unless the rows are few, short and contiguous.
 bool run_small_rows(const Call& call, const Options& options);
-/// matmul and linear.
+/// matmul, linear and scaled_matmul.
 void multiply(const Call& call, const Options& options);
+
+void attention(const Call& call, const Options& options);
+void rope(const Call& call, const Options& options);
+void add_rms_norm(const Call& call, const Options& options);
+void cross_entropy(const Call& call, const Options& options);
+void topk(const Call& call, const Options& options);
+void quantize(const Call& call, const Options& options);
+void gather(const Call& call, const Options& options);
+void scatter_add(const Call& call, const Options& options);
 
 }  // namespace stridecheck::cpu

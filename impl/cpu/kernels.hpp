@@ -12,6 +12,9 @@ namespace stridecheck::cpu {
 /// For a binary, unary, scalar or named fused op. A scalar op's context is its Scalar.
 SpanKernel arithmetic_kernel(InstructionSet set, OpId op, DType dtype);
 
+/// act(first) * second
+SpanKernel gated_kernel(InstructionSet set, OpId act, DType dtype);
+
 SpanKernel cast_kernel(InstructionSet set, DType from, DType to);
 
 struct Shuffle;

@@ -67,9 +67,7 @@ class SmallCall {
       case Family::reduction:
       case Family::softmax:
       case Family::norm: return are_dense_ && run_small_rows(call_, options_);
-      case Family::fill:
-      case Family::tile:
-      case Family::pattern: break;
+      default: break;
     }
     return false;
   }

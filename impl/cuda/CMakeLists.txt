@@ -1,7 +1,8 @@
 add_subdirectory(sim)
 
 set(launchers context.cpp cuda.cpp cuda_backend.cpp elementwise.cpp multiply.cpp platform.cpp)
-set(kernels kernels/arithmetic.cu kernels/cat.cu kernels/move.cu kernels/product.cu kernels/rows.cu)
+set(kernels kernels/arithmetic.cu kernels/attention.cu kernels/cat.cu kernels/indexing.cu kernels/line_ops.cu
+            kernels/move.cu kernels/product.cu kernels/rows.cu)
 set(cublas_peer ${PROJECT_SOURCE_DIR}/impl/peers/cublas/backend.cpp)
 
 stridecheck_emulated_sources(emulated_kernels ${kernels})

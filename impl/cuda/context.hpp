@@ -29,6 +29,7 @@ struct Context {
   const GemmLibrary* gemm = nullptr;
   /// Told of each launch: the kernel's address, or null for a library's, and its tier.
   std::function<void(const void*, std::string_view)> on_launch = {};
+  bool is_rehearsal = false;  ///< Nothing is launched.
 };
 
 /// Throws std::runtime_error unless a CUDA call succeeded.

@@ -32,7 +32,7 @@ void reshape(const View& out, const View& x, const Context& context) {
 
 void run(const Call& call, const Context& context) {
   validate(call);
-  if (call.out.count() == 0) return;
+  if (call.writes_nothing()) return;
   require_aligned(call);
 
   std::vector<Scratch> copies;
@@ -50,6 +50,16 @@ void run(const Call& call, const Context& context) {
     case Family::softmax:
     case Family::norm: rows(safe, context); break;
     case Family::product: multiply(safe, context); break;
+    case Family::scaled_product: multiply_scaled(safe, context); break;
+    case Family::attention: attention(safe, context); break;
+    case Family::rotation: rope(safe, context); break;
+    case Family::residual_norm: add_rms_norm(safe, context); break;
+    case Family::loss: cross_entropy(safe, context); break;
+    case Family::selection: topk(safe, context); break;
+    case Family::quantization: quantize(safe, context); break;
+    case Family::gather: gather(safe, context); break;
+    case Family::scatter: scatter_add(safe, context); break;
+    case Family::gated:
     case Family::binary:
     case Family::scalar:
     case Family::fused:

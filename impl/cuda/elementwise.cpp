@@ -25,6 +25,8 @@ void elementwise(const Call& call, const Context& context) {
     launch_fill(nest, call.dtype(), call.attributes.value, context);
   } else if (family == Family::cast) {
     launch_cast(nest, call.dtype(), call.out.dtype, context);
+  } else if (family == Family::gated) {
+    launch_gated(nest, call.dtype(), call.attributes.act, context);
   } else if (op_of(formula.inner).family() == Family::unary) {
     launch_unary(nest, call.dtype(), formula, context);
   } else {

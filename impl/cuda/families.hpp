@@ -18,4 +18,16 @@ void rows(const Call& call, const Context& context);
 /// matmul and linear.
 void multiply(const Call& call, const Context& context);
 
+/// The factors are dequantized into scratch, and multiplied in f32.
+void multiply_scaled(const Call& call, const Context& context);
+
+void attention(const Call& call, const Context& context);
+void rope(const Call& call, const Context& context);
+void add_rms_norm(const Call& call, const Context& context);
+void cross_entropy(const Call& call, const Context& context);
+void topk(const Call& call, const Context& context);
+void quantize(const Call& call, const Context& context);
+void gather(const Call& call, const Context& context);
+void scatter_add(const Call& call, const Context& context);
+
 }  // namespace stridecheck::cuda

@@ -50,9 +50,30 @@ void multiply(const Call& call, const Context& context) {
   const int device = current_device();
   gemms->for_each_call([&](const plan::GemmCall& one) {
     if (context.on_launch) context.on_launch(nullptr, packs ? "cuBLAS on packed operands" : "cuBLAS");
-    context.gemm->run(one, device, context.stream);
+    if (!context.is_rehearsal) context.gemm->run(one, device, context.stream);
   });
   if (unpacking) convert(*unpacking, sum_dtype, product.out_dtype, context);
+}
+
+void multiply_scaled(const Call& call, const Context& context) {
+  std::vector<Scratch> memory;
+  const auto in_f32 = [&](const View& model) {
+    View view = packed_like(model, memory.emplace_back(model.count() * bytes_of(DType::f32), context).get());
+    view.dtype = DType::f32;
+    return view;
+  };
+  const std::array factors{in_f32(call.inputs[0]), in_f32(call.inputs[1])};
+  for (const std::size_t i : {0, 1}) {
+    if (factors[i].count() > 0) launch_dequantize(factors[i], call.inputs[i], BlockScales(call, i), context);
+  }
+  Call product(OpId::matmul, call.out.dtype == DType::f32 ? call.out : in_f32(call.out), factors);
+  if (const View* bias = call.find_input("bias")) {
+    const View spread{bias->data, bias->dtype, call.out.shape, {0, bias->strides[0]}};
+    convert(plan::nest_of(std::array{product.out, spread}), bias->dtype, DType::f32, context);
+    product.attributes.beta = 1;
+  }
+  multiply(product, context);
+  convert(plan::nest_of(std::array{call.out, product.out}), DType::f32, call.out.dtype, context);
 }
 
 }  // namespace stridecheck::cuda

@@ -8,10 +8,10 @@ namespace stridecheck::plan {
 namespace {
 
 /// Whether each output element is made from the input element at its own address.
-bool is_in_place(const Call& call, std::size_t input) {
+bool is_in_place(const Call& call, std::size_t input, std::size_t output) {
   // These read a whole row before they write any of it.
-  if (call.op->family() == Family::softmax || call.op->family() == Family::norm) {
-    return input == 0 && same_elements(call.inputs.front(), call.out);
+  if (call.op->signature->outputs[output].over == call.spec(input).name) {
+    return same_elements(call.inputs[input], call.output(output));
   }
   if (call.op->id == OpId::reshape) {
     return same_elements(with_merged_axes(call.inputs.front()), with_merged_axes(call.out));
@@ -28,12 +28,19 @@ bool is_in_place(const Call& call, std::size_t input) {
 
 bool is_overwritten(const Call& call, std::size_t input) {
   const View& view = call.inputs[input];
-  if (view.data == call.out.data && is_in_place(call, input)) return false;
-  return overlap(view, call.out) != Overlap::no;
+  for (std::size_t i = 0; i < call.output_count(); ++i) {
+    const View& out = call.output(i);
+    if (!(view.data == out.data && is_in_place(call, input, i)) && overlap(view, out) != Overlap::no)
+      return true;
+  }
+  return false;
 }
 
 Call without_overwritten_inputs(const Call& call, std::vector<View>& inputs,
                                 FunctionRef<View(const View&)> duplicate) {
+  if (call.output_count() > 1 && overlap(call.out, call.output(1)) == Overlap::yes) {
+    refuse("{}: {} overlaps out", call.op->name, call.operand_name(call.inputs.size() + 1));
+  }
   Call safe = call;
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     if (!is_overwritten(call, i)) continue;

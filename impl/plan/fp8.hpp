@@ -13,6 +13,11 @@
 
 namespace stridecheck {
 
+/// What a quantized group's largest magnitude becomes.
+constexpr float largest_quantized(DType to) {
+  return to == DType::i8 ? 127.0F : (to == DType::e4m3 ? 448.0F : 57344.0F);
+}
+
 template <DType Type>
 class Fp8 {
  public:

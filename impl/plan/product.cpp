@@ -1,5 +1,7 @@
 #include "stridecheck/impl/plan/product.hpp"
 
+#include "stridecheck/core/geometry.hpp"
+
 #include <tuple>
 
 namespace stridecheck::plan {
@@ -30,6 +32,7 @@ void fold_batch_into_rows(Product& product) {
 void Product::transpose() {
   std::swap(m, n);
   std::swap(a, b);
+  a_scales = std::exchange(b_scales, a_scales.transposed()).transposed();
   for (Matrix* matrix : {&out, &a, &b, &bias}) *matrix = matrix->transposed();
   for (Axis& axis : batch) std::swap(axis.stride_bytes[1], axis.stride_bytes[2]);
 }
@@ -54,11 +57,17 @@ Product product_of(const Call& call) {
   product.b = has_columns ? matrix_of(b, b.rank() - 2, b.rank() - 1) : matrix_of(b, 0, -1);
   if (linear) {
     product.b = product.b.transposed();
-    if (const View* bias = call.find_input("bias")) product.bias = matrix_of(*bias, -1, 0);
+  } else if (call.op->id == OpId::scaled_matmul) {
+    const auto scales = [](const BlockScales& of) {
+      return Scales{matrix_of(of.view, 0, 1), of.block_rows, of.block_columns};
+    };
+    product.a_scales = scales({call, 0});
+    product.b_scales = scales({call, 1});
   } else {
     product.alpha = product.k == 0 ? 0 : call.attributes.alpha;
     product.beta = call.attributes.beta;
   }
+  if (const View* bias = call.find_input("bias")) product.bias = matrix_of(*bias, -1, 0);
   for (int axis = batch_rank - 1; axis >= 0; --axis) {
     const auto batch_stride = [&](const View& view) {
       return stride_bytes(view, axis - batch_rank + view.rank() - 2);

@@ -1,5 +1,8 @@
-// matmul and linear as one batch of plain matrix products: out = alpha * a * b + beta * out + bias.
+// matmul, linear and scaled_matmul as one batch of plain matrix products: out = alpha * a * b + beta * out +
+// bias.
 #pragma once
+
+#include <cstring>
 
 #include "stridecheck/impl/plan/loop_nest.hpp"
 
@@ -16,7 +19,23 @@ struct Matrix {
   Matrix transposed() const { return {origin, column_bytes, row_bytes}; }
 };
 
+/// One f32 for each block of a quantized factor. The origin is null for a factor that is not.
+struct Scales {
+  float at(Index row, Index column) const {
+    float scale = 0;
+    std::memcpy(&scale, matrix.from(row / block_rows, column / block_columns).origin, sizeof scale);
+    return scale;
+  }
+  Scales transposed() const { return {matrix.transposed(), block_columns, block_rows}; }
+
+  Matrix matrix;
+  Index block_rows = 1;
+  Index block_columns = 1;
+};
+
 struct Product {
+  bool is_scaled() const { return dtypes::quantized.has(dtype) && is_float(out_dtype); }
+
   DType dtype = DType::f32;
   DType out_dtype = DType::f32;  ///< The same, or a wider one.
   Index m = 0;
@@ -29,7 +48,9 @@ struct Product {
   Matrix a;
   Matrix b;
   Matrix bias;  ///< Null, or broadcast to m by n.
-  Axes batch;   ///< Its operands are out, a and b.
+  Scales a_scales;
+  Scales b_scales;
+  Axes batch;  ///< Its operands are out, a and b.
 
   /// The same result from the transposes: out' = b' * a'.
   void transpose();

@@ -27,7 +27,7 @@ class Bridge:
         dtypes = _tables.dtypes()
         table = [
             _abi.Kernel(
-                op.encode(),
+                (op if isinstance(kernel.op, Op) else _tables.BUILT_IN + op).encode(),
                 dtypes[first].to_dlpack(),
                 dtypes[second].to_dlpack(),
                 kernel.conditions().encode(),

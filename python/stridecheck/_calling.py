@@ -13,6 +13,7 @@ import numpy as np
 
 from stridecheck import _abi, _loading, _native, _tables
 from stridecheck._frameworks import Framework, Layout, framework_named, framework_of
+from stridecheck._op import borrowing_names
 
 
 def _integers(name: str, values: Iterable[Any]) -> Any:
@@ -83,15 +84,31 @@ def _inputs(signature: _tables.Signature, arguments: dict[str, Any]) -> list[tup
     return inputs
 
 
-def _allocate(request: _abi.Call, model: Layout, framework: Framework) -> Any:
-    request.outputs = ctypes.pointer(_operand("out", replace(model, shape=(), strides=())))
+def _allocate(request: _abi.Call, output: int, device: str, framework: Framework) -> Any:
     result = _abi.Tensor(shape=_integers("shape", [0] * _abi.MAX_RANK))
-    _native.checked("sc_infer", ctypes.byref(request), ctypes.byref(result))
-    return framework.empty(
-        tuple(result.shape[: result.rank]),
-        _tables.dtype_name(result.dtype),
-        model.device,
-    )
+    _native.checked("sc_infer", ctypes.byref(request), ctypes.c_size_t(output), ctypes.byref(result))
+    return framework.empty(tuple(result.shape[: result.rank]), _tables.dtype_name(result.dtype), device)
+
+
+def _outputs(signature: _tables.Signature, arguments: dict[str, Any]) -> dict[str, Any]:
+    """None for one that is to be made."""
+    outputs = {}
+    for name in signature.outputs:
+        given = arguments.get(name)
+        if signature.operands[name].arity != "optional" or not (given is None or given is False):
+            outputs[name] = None if given is True else given
+    return outputs
+
+
+def _prepare_to_write(op: str, name: str, array: Any) -> None:
+    if isinstance(array, np.ndarray) and not array.flags.writeable:
+        raise ValueError(f"{op}: {name} is read-only")
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(array, torch.Tensor):
+        if array.requires_grad and torch.is_grad_enabled():
+            raise ValueError(f"{op}: {name} requires grad, but call has no gradient; use torch.no_grad()")
+        # So that autograd notices if it had saved this tensor.
+        torch.autograd.graph.increment_version(array)
 
 
 def call(
@@ -99,8 +116,9 @@ def call(
 ) -> Any:
     """Runs one op on NumPy arrays or PyTorch tensors as they lie, and returns `out`.
 
-    Operands and attributes go by the names in docs/ops.md. Without `out`, a dense one is made. Raises
-    ValueError for a call that is not valid, and NotImplementedError for one that the backend does not do.
+    Operands and attributes go by the names in docs/ops.md. An output that is not given is made, and an
+    optional one if it is given as True. Several are returned as a tuple. Raises ValueError for a call that is
+    not valid, and NotImplementedError for one that the backend does not do.
     """
     signature = _tables.signature_of(op)
     inputs = _inputs(signature, arguments)
@@ -109,15 +127,12 @@ def call(
     ):
         missing = signature.inputs[0] if signature.inputs and not inputs else "out"
         raise ValueError(f"{op}: operand {missing} is missing")
-    if isinstance(out, np.ndarray) and not out.flags.writeable:
-        raise ValueError(f"{op}: out is read-only")
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(out, torch.Tensor):
-        if out.requires_grad and torch.is_grad_enabled():
-            raise ValueError(f"{op}: out requires grad, but call has no gradient; use torch.no_grad()")
-        # So that autograd notices if it had saved this tensor.
-        torch.autograd.graph.increment_version(out)
-    named = [(name, _layout(op, name, array)) for name, array in inputs + [("out", out)] * (out is not None)]
+    outputs = _outputs(signature, arguments | {"out": out})
+    arguments = {name: value for name, value in arguments.items() if name not in signature.outputs}
+    given = [(name, array) for name, array in outputs.items() if array is not None]
+    for name, array in given:
+        _prepare_to_write(op, name, array)
+    named = [(name, _layout(op, name, array)) for name, array in inputs + given]
     for name, layout in named:
         if layout.device != named[0][1].device:
             raise ValueError(
@@ -132,23 +147,29 @@ def call(
         if value is not None
     ]
     request = _abi.Call(
-        op.encode(),
+        (_tables.BUILT_IN + op).encode(),
         (_abi.Operand * len(operands))(*operands),
         len(operands),
-        None,
-        1,
+        (_abi.Operand * len(outputs))(),
+        len(outputs),
         (_abi.Attribute * len(attributes))(*attributes),
         len(attributes),
         threads,
     )
-    if out is None:
-        out = _allocate(request, named[0][1], framework)
-    request.outputs = ctypes.pointer(_operand("out", _layout(op, "out", out)))
+    device, layouts = named[0][1].device, dict(named[len(inputs) :])
+    unmade = replace(named[0][1], shape=(), strides=())
+    for i, name in enumerate(outputs):
+        request.outputs[i] = _operand(name, layouts.get(name, unmade))
+    for i, name in enumerate(outputs):
+        if outputs[name] is None:
+            outputs[name] = _allocate(request, i, device, framework)
+            request.outputs[i] = _operand(name, _layout(op, name, outputs[name]))
+
     _loading.install_loader()
-    with contextlib.ExitStack() as stack:
-        if (device := named[0][1].device) != "cpu" and torch is not None:
+    with borrowing_names(), contextlib.ExitStack() as stack:
+        if device != "cpu" and (torch := sys.modules.get("torch")):
             # A backend that is loaded now must not start another GPU.
             stack.enter_context(torch.cuda.device(device))
             request.stream = torch.cuda.current_stream(device).cuda_stream
         _native.checked("sc_call", os.fsencode(backend), ctypes.byref(request))
-    return out
+    return outputs["out"] if len(outputs) == 1 else tuple(outputs.values())

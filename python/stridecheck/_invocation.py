@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stridecheck import _abi, _tables
+from stridecheck import _abi, _native, _tables
 from stridecheck._arguments import attributes_of, by_name
 from stridecheck._errors import AlteredOperandError, WrongResultError
 from stridecheck._frameworks import Framework, Layout
@@ -76,7 +76,12 @@ class Invocation:
             return
         results = self._by_output(returned)
         for operand in self._operands:
-            if operand.spec.access == "out":
+            if operand.spec.access != "out":
+                continue
+            # Most kernels for a built-in op have no use for its optional outputs.
+            if isinstance(self._kernel.op, str) and operand.spec.name not in results:
+                _native.library().sc_note_lack_of_optional_outputs()
+            else:
                 self._framework.assign(operand.array, self._verified(self._item(results, operand), operand))
 
     def _by_output(self, returned: Any) -> dict[str, Any]:

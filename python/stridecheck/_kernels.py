@@ -107,14 +107,16 @@ def _typings_named(word: str, signature: _tables.Signature) -> list[Typing]:
     first, _, second = ("*:*" if word == "every" else word).partition(":")
     firsts = list(_tables.dtypes()) if first == "*" else groups.get(first, [first])
     seconds = list(_tables.dtypes()) if second == "*" else groups.get(second, [second])
-    usual = groups["all"] if signature.casts else []
     found = [
         (a, b)
         for a, b in signature.typings
-        if a in firsts and (b in seconds if second else b in (usual or [a]))
+        if a in firsts and (b in seconds if second else (a, b) in signature.usual_typings)
     ]
     if not found:
-        known = [a if a == b else f"{a}:{b}" for a, b in signature.typings if a == b or not signature.casts]
+        is_cast = signature.name == "cast"
+        known = dict.fromkeys(
+            a if is_cast or (a, b) in signature.usual_typings else f"{a}:{b}" for a, b in signature.typings
+        )
         raise ValueError(f"{signature.name} takes {' '.join(known)}, and not {word!r}")
     return found
 
@@ -131,7 +133,8 @@ def _typings_of(signature: _tables.Signature, dtypes: str | Iterable[str] | None
                 f"every operand of {signature.name} has a dtype of its own, so dtypes would be ignored"
             )
         return signature.typings
-    asked = words("f32" if dtypes is None else dtypes)
+    usual = "e4m3" if {first for first, _ in signature.typings} == {"i8", "e4m3", "e5m2"} else "f32"
+    asked = words(usual if dtypes is None else dtypes)
     if not asked:
         raise ValueError(f"{signature.name} is given no dtype")
     return list(
@@ -185,11 +188,8 @@ class Kernels:
             if (name, (first, second)) in self.by_op:
                 typing = first if first == second else f"{first}:{second}"
                 raise ValueError(f"there is already a kernel for {name} {typing}; choose between them in one")
-        if any(
-            own == name and other.op is not op and isinstance(op, Op)
-            for (own, _), other in self.by_op.items()
-        ):
-            raise ValueError(f"there is already another Op that is named {name}")
+        if any(own == name and other.op != op for (own, _), other in self.by_op.items()):
+            raise ValueError(f"there is already another op that is named {name}")
         self.by_op |= {(name, typing): kernel for typing in chosen}
 
     def op(

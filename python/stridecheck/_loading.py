@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from stridecheck import _abi, _native, _tables
+from stridecheck import _abi, _native
 from stridecheck._bridge import Bridge
 from stridecheck._errors import exception_text
 from stridecheck._frameworks import framework_named
@@ -95,7 +95,7 @@ def _from_file(file: str, attribute: str, options: Options) -> Kernels:
         declares=options.get("--declare", []),
     )
     name = options["--op"][0].lower()
-    own = [] if name in _tables.built_in_ops() else [*_ops_in(module), *_imported_ops(options)]
+    own = [*_ops_in(module), *_imported_ops(options)]
     kernels.add(next((op for op in own if op.name == name), name), found, dtypes=options.get("--dtype"))
     return kernels
 

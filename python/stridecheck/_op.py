@@ -1,10 +1,11 @@
 """Ops that a user defines by a reference function."""
 
+import contextlib
 import numbers
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,17 @@ _oracles: list[Any] = []
 """The library keeps pointers to these."""
 _defined: dict[str, tuple["Op", str]] = {}
 """Backends that share an op must share the library's, or one's cases would not be the other's."""
+
+
+@contextlib.contextmanager
+def borrowing_names() -> Iterator[None]:
+    """In a user's own process, an Op has the name of a built-in op only while it is in use."""
+    try:
+        yield
+    finally:
+        _native.library().sc_restore_built_in_ops()
+        for name in _defined.keys() & _tables.built_in_ops().keys():
+            del _defined[name]
 
 
 def _spelled(values: Any) -> str:

@@ -10,6 +10,11 @@ OTHER_NAMES = {
     "weight": "w weights gamma g scale gain",
     "bias": "b beta shift offset",
     "alpha": "scale",
+    "causal": "is_causal",
+    "mask": "attn_mask attention_mask",
+    "scale": "sm_scale softmax_scale",
+    "smoothing": "label_smoothing",
+    "group": "group_size block_size",
     "out": "output outputs dst dest result",
 }
 

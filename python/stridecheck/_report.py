@@ -8,6 +8,7 @@ from typing import Any
 
 from stridecheck import _loading, _native
 from stridecheck._kernels import Kernels
+from stridecheck._op import borrowing_names
 
 FileName = str | os.PathLike[str]
 EVIDENCE = ("pass", "imprecise", "wrong", "memory", "crash", "timeout")
@@ -87,7 +88,8 @@ def replay(case: str, kernels: Kernels, *, dump: FileName | None = None, allow_u
     _loading.in_this_process[name] = kernels
     text = ctypes.c_char_p()
     arguments = name.encode(), case.encode(), os.fsencode(dump or ""), ctypes.c_int64(allow_ulp)
-    _native.checked("sc_replay", *arguments, ctypes.byref(text))
+    with borrowing_names():
+        _native.checked("sc_replay", *arguments, ctypes.byref(text))
     return (text.value or b"").decode(errors="replace")
 
 

@@ -12,6 +12,10 @@ Typing = tuple[str, str]
 """A case's dtype, and the second one of a mixed typing or a cast."""
 
 
+BUILT_IN = "stridecheck::"
+"""Before a name, the built-in op even if a user's has taken its place."""
+
+
 @dataclass(frozen=True)
 class DType:
     name: str
@@ -52,7 +56,10 @@ class Signature:
     operands: dict[str, Operand]
     attributes: dict[str, Attribute]
     typings: list[Typing]
-    casts: bool
+    usual_typings: list[Typing]
+    """Those that a dtype means by itself."""
+    is_reserved: bool
+    """No op of a user may have its name."""
     out_gives_shape: bool
     scale_of_out: str | None
     """The attribute that, unless it is 0, has `out` read."""
@@ -66,7 +73,7 @@ class Signature:
         parts: dict[str, Any] = {
             "operands": {one["name"]: Operand(**one) for one in entry["operands"]},
             "attributes": {one["name"]: Attribute(**one) for one in entry["attributes"]},
-            "typings": [tuple(typing) for typing in entry["typings"]],
+            **{key: [tuple(typing) for typing in entry[key]] for key in ("typings", "usual_typings")},
         }
         return Signature(**(entry | parts))
 

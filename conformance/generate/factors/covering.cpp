@@ -25,7 +25,7 @@ constexpr double least_model_budget = 3.5;
 }  // namespace
 
 Covering::Covering(const Op& op, Typing typing, const Domain* domain, std::uint64_t key)
-    : space_{{op, typing, domain == nullptr || domain->any_overlap}, domain},
+    : space_{{op, typing, domain == nullptr || domain->runs_in_place}, domain},
       factors_(space_.factors),
       random_(key),
       round_size_(std::clamp<Index>(Index{factors_.id_count()} * factors_.id_count() / 10, 900, 2000)),
@@ -229,6 +229,14 @@ void Covering::add_cases(Style style, Ends<float> size, Index count, double cost
 void Covering::add_largest() {
   if (has_empirical_bound(factors_.op)) return;
   Recipe recipe{factors_.open(), random_.next(), rounds_ == 0 ? Style::plain : Style::model, {}, INFINITY};
+  if (const auto largest = outline_rules(factors_.op).largest) {
+    for (const Sides& sides : largest(random_)) {
+      recipe.sides = sides;
+      recipe.key = random_.next();
+      if (const std::optional<Candidate> found = candidate_of(recipe)) keep(*found, true);
+    }
+    return;
+  }
   // A layer of a model of a few billion parameters, on a prompt of a few thousand tokens.
   Sides& sides = recipe.sides.emplace(Sides::filled(factors_.side_count, 2048));
   if (sides.size() > 2) sides[0] = 1;

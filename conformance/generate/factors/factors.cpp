@@ -2,11 +2,11 @@
 
 namespace stridecheck::conformance {
 
-Factors::Factors(const Op& for_op, Typing for_typing, bool any_overlap)
+Factors::Factors(const Op& for_op, Typing for_typing, bool runs_in_place)
     : op(for_op), typing(for_typing), first_ids_{0} {
   add_size_factors(*this);
   add_value_factors(*this);
-  add_layout_factors(*this, any_overlap);
+  add_layout_factors(*this, runs_in_place);
   for (const Factor& factor : all)
     first_ids_.push_back(first_ids_.back() + static_cast<int>(factor.levels.size()));
 }

@@ -31,8 +31,8 @@ class Factors {
   /// The level of `total` for a case with nothing to compute.
   static constexpr int empty = 3;
 
-  /// With `any_overlap`, any op may be given its input's memory for its output.
-  Factors(const Op& for_op, Typing for_typing, bool any_overlap);
+  /// With `runs_in_place`, any op may be given its input's memory for its output.
+  Factors(const Op& for_op, Typing for_typing, bool runs_in_place);
 
   Levels measure(const Case& steps) const;
   Levels open() const { return Levels::filled(static_cast<int>(all.size()), no_level); }
@@ -60,7 +60,7 @@ class Factors {
 
 void add_size_factors(Factors& factors);
 void add_value_factors(Factors& factors);
-void add_layout_factors(Factors& factors, bool any_overlap);
+void add_layout_factors(Factors& factors, bool runs_in_place);
 
 /// What the levels of sizes, remainders and totals stand for.
 inline constexpr std::array<Ends<Index>, 8> size_ranges{{{1, 1},

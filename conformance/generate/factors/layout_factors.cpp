@@ -189,16 +189,16 @@ void stretch(Operand& operand, Random& random) {
 
 /// Pairs of operands that may be one tensor.
 std::vector<std::pair<const OperandSpec*, const OperandSpec*>> possible_aliases(const Op& op,
-                                                                                bool any_overlap) {
+                                                                                bool runs_in_place) {
   std::vector<std::pair<const OperandSpec*, const OperandSpec*>> pairs;
   const std::span<const OperandSpec> inputs = op.signature->inputs;
   for (const OperandSpec& input : inputs) {
     for (const OperandSpec& output : op.signature->outputs) {
+      const bool is_over = output.over == input.name && (runs_in_place || op.definition != nullptr);
+      const bool are_first = inputs.data() == &input && op.signature->outputs.data() == &output;
       const bool may_share =
-          is_elementwise(op) || (any_overlap && op.signature->pattern == nullptr && inputs.data() == &input &&
-                                 op.family() != Family::product);
-      if ((may_share || output.over == input.name) && pairs.size() < most_groups)
-        pairs.emplace_back(&input, &output);
+          is_elementwise(op) || (runs_in_place && op.definition == nullptr && are_first && !multiplies(op));
+      if ((may_share || is_over) && pairs.size() < most_groups) pairs.emplace_back(&input, &output);
     }
   }
   if (inputs.size() > 1 && inputs[0].role == Role::data && inputs[1].role == Role::data)
@@ -206,8 +206,8 @@ std::vector<std::pair<const OperandSpec*, const OperandSpec*>> possible_aliases(
   return pairs;
 }
 
-Factor aliasing_factor(const Op& op, bool any_overlap) {
-  const auto pairs = possible_aliases(op, any_overlap);
+Factor aliasing_factor(const Op& op, bool runs_in_place) {
+  const auto pairs = possible_aliases(op, runs_in_place);
   Factor factor{{{"no shared memory", 10}}, {}};
   for (const auto& [first, second] : pairs) {
     factor.levels.push_back(
@@ -262,7 +262,7 @@ Factor history_factor() {
 
 }  // namespace
 
-void add_layout_factors(Factors& factors, bool any_overlap) {
+void add_layout_factors(Factors& factors, bool runs_in_place) {
   const std::vector<Group> groups = groups_of(factors.op);
   factors.first_layout = static_cast<int>(factors.all.size());
   factors.layout_count = static_cast<int>(groups.size());
@@ -271,7 +271,7 @@ void add_layout_factors(Factors& factors, bool any_overlap) {
                      {unit_stride_factor(), alignment_factor(groups),
                       factor_of_one(groups, {"32-bit offsets", 1}, "spanning over 2^31 elements", 0,
                                     layouts::is_wide, stretch),
-                      aliasing_factor(factors.op, any_overlap), history_factor()});
+                      aliasing_factor(factors.op, runs_in_place), history_factor()});
 }
 
 }  // namespace stridecheck::conformance

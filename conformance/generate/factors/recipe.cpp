@@ -80,7 +80,7 @@ class CaseMaker {
 
   /// A large product is judged in one pass if its sums are exact.
   void prefer_checksums(Case& steps) const {
-    if (factors_.op.family() != Family::product || recipe_.levels[factors_.data] != no_level) return;
+    if (!multiplies(factors_.op) || recipe_.levels[factors_.data] != no_level) return;
     Case exact = steps;
     exact.back().data = Data::probe;
     if (cost_of(exact) < 0.6 * cost_of(steps)) steps = std::move(exact);

@@ -48,8 +48,21 @@ std::vector<Values> values_of(const Op& op, DType dtype, const AttributeSpec& sp
   if (is(attribute::eps)) return {{{"1e-5"}, 2}, {{"1e-6", "1e-12"}, 1}, {{"0.1"}}};
   if (is(attribute::eps_on)) return {{{"variance"}, 1}, {{"std"}}};
   if (is(attribute::correction)) return {{{"1"}, 1}, {{"0"}, 1}, {{"2"}}};
+  if (is(attribute::scale)) return {{{"auto"}, 3}, {{"1", "0.3", "0.015625"}, 1}};
+  if (is(attribute::causal)) return {{{"none"}, 3}, {{"top_left"}, 2}, {{"bottom_right"}, 2}};
+  if (is(attribute::window_left)) return {{{"-1"}, 8}, {{"0", "1", "7"}}, {{"63", "100", "128"}, 1}};
+  if (is(attribute::window_right)) return {{{"-1"}, 12}, {{"0", "3", "64"}, 1}};
+  if (is(attribute::softcap)) return {{{"0"}, 8}, {{"30", "50", "2"}, 1}};
+  if (is(attribute::pairs)) return {{{"half"}, 2}, {{"interleaved"}, 1}};
+  if (is(attribute::act)) return {{{"silu"}, 4}, {{"gelu"}, 1}, {{"gelu_tanh"}, 2}, {{"relu"}, 1}};
+  if (is(attribute::weight_offset)) return {{{"0"}, 3}, {{"1"}, 1}};
+  if (is(attribute::ignore_index)) return {{{"-100"}, 3}, {{"0", "1"}, 1}, {{"-1"}, 1}};
+  if (is(attribute::smoothing)) return {{{"0"}, 3}, {{"0.1", "0.5"}, 1}};
+  if (is(attribute::k))
+    return {{{"1"}, 3}, {{"2", "4", "8"}, 3}, {{"5", "20", "50"}, 2}, {{"64", "100", "256", "1025"}, 1}};
+  if (is(attribute::group)) return {{{"all"}, 3}, {{"128"}, 3}, {{"32", "16", "64"}, 2}, {{"1", "3", "6"}}};
   std::vector<Values> all;
-  for (const DType target : all_dtypes) {
+  for (const DType target : op.signature->targets.members()) {
     if (is(attribute::to))
       all.push_back(
           {{std::string(name_of(target))}, dtypes::floats.has(target) && target != DType::f64 ? 6 : 1});
@@ -113,6 +126,25 @@ Factor presence_factor(const OperandSpec& spec) {
       }};
 }
 
+Factor dtype_factor(const OperandSpec& spec, DType usual) {
+  auto choices = spec.other_dtypes.members();
+  choices.insert(0, usual);
+  Factor factor;
+  for (const DType dtype : choices)
+    factor.levels.push_back({fmt::format("{} of {}", spec.name, name_of(dtype)), 1});
+  factor.measure = [&spec, choices](const Case& steps, const Outline&) {
+    const Operand* operand = steps.back().find(spec.name);
+    return operand == nullptr
+               ? no_level
+               : static_cast<int>(std::ranges::find(choices, operand->dtype) - choices.begin());
+  };
+  factor.apply = [&spec, choices](Case& steps, int level, Random&) {
+    for (Operand& input : steps.back().inputs)
+      input.dtype = input.spec == &spec ? choices[level] : input.dtype;
+  };
+  return factor;
+}
+
 Factor list_factor() {
   static constexpr std::array<Ends<Index>, 4> lengths{{{1, 1}, {2, 2}, {3, 8}, {9, 40}}};
   return {{{"a list of 1"}, {"a list of 2", 6}, {"a list of 3 to 8", 2}, {"a list of 9 or more", 1}},
@@ -147,9 +179,10 @@ std::vector<Patterns> patterns_of(const Op& op, Typing typing) {
   // A ramp repeats, and saturates most functions, so it would hide a misplaced element.
   std::vector<Patterns> all{{{normal, normal, normal, positive}, 10}};
   const bool is_unknown = has_empirical_bound(op);
-  const bool is_softmax = op.family() == Family::softmax;
+  const bool is_softmax = takes_logits(op);
   all.push_back({{accumulates(op) && reads_floats ? scaled : range}});
-  if (reads_indices) all.insert(all.end(), {{{edges}, 2}, {{duplicates}, 2}});
+  const bool is_attention = op.family() == Family::attention;
+  if (reads_indices) all.insert(all.end(), {{{edges}, 2}, {{is_attention ? probe : duplicates}, 2}});
   if (!reads_floats) return all;
   all.push_back({is_unknown ? std::vector{lone, special} : std::vector{special}});
   if (accumulates(op) || is_unknown)
@@ -188,6 +221,10 @@ void add_value_factors(Factors& factors) {
   for (const OperandSpec* spec : op.signature->operands()) {
     if (spec->arity == Arity::optional && optional++ < most_optional)
       factors.all.push_back(presence_factor(*spec));
+  }
+  for (const OperandSpec& spec : op.signature->inputs) {
+    if (spec.other_dtypes != DTypes{})
+      factors.all.push_back(dtype_factor(spec, operand_dtype(spec, factors.typing, {})));
   }
   if (has_list(op)) factors.all.push_back(list_factor());
   factors.data = static_cast<int>(factors.all.size());

@@ -17,6 +17,7 @@ std::vector<OpId> inner_ops(const Op& op, DType dtype) {
 
 int count_elementwise_variants(const Op& op, DType dtype) {
   if (op.has(attribute::to)) return all_dtypes.size();
+  if (op.has(attribute::act)) return activations.size();
   if (!op.has(attribute::inner)) return 1;
   return static_cast<int>(ops_of(Family::binary, dtype).size() * inner_ops(op, dtype).size());
 }
@@ -48,6 +49,7 @@ void draw_same_shapes(Draft& d) {
     attributes.value = ordinary_scalar(d.step.dtype, d.random);
   }
   if (op.has(attribute::to)) attributes.to = all_dtypes[d.variant(all_dtypes.size())];
+  if (op.has(attribute::act)) attributes.act = activations[d.variant(activations.size())];
   if (op.has(attribute::inner)) {
     const std::vector<OpId> outers = ops_of(Family::binary, d.step.dtype);
     const std::vector<OpId> inners = inner_ops(op, d.step.dtype);
@@ -94,8 +96,7 @@ void link_elementwise(Dimensions& d) {
 enum class Broadcast : std::uint8_t { none, row, column, one_value, channel, part_of_batch, first, both };
 
 std::vector<Level> broadcast_forms(const Op& op) {
-  if (op.signature->inputs.empty() || (op.family() != Family::binary && !op.signature->broadcasts_to_out))
-    return {};
+  if (!broadcasts(op)) return {};
   const std::string last(op.signature->inputs.back().name);
   return {{"no broadcasting", 10},
           {last + " one row", 3},

@@ -1,6 +1,8 @@
 // What the generator and the shrinker know of one family of ops. Each has a file beside this one.
 #pragma once
 
+#include <numeric>
+
 #include "stridecheck/conformance/generate/dimensions.hpp"
 #include "stridecheck/conformance/generate/outline.hpp"
 
@@ -16,7 +18,16 @@ struct Draft {
 
   /// A dense operand.
   void add(std::string_view name, const Dims& of_shape) {
-    step.add(*step.op->signature->find_operand(name), typing, of_shape);
+    const OperandSpec& spec = *step.op->signature->find_operand(name);
+    Operand& added = step.add(spec, typing, of_shape);
+    for (const DType other : spec.other_dtypes.members()) {
+      if (!spec.is_output() && random.one_in(2)) added.dtype = other;
+    }
+  }
+
+  /// Gives the attributes what a scenario or a backend asks for, since shapes may follow from them.
+  void pin_attributes() {
+    if (options.pin_attributes) options.pin_attributes(step.attributes);
   }
   int variant(Index count) {
     return options.variant ? static_cast<int>(*options.variant % count) : random.below(count);
@@ -54,12 +65,22 @@ struct Dimensions {
 /// Gives each axis of a dimension this extent, but for outputs that follow from the inputs.
 bool resize_axes(Step& step, const Dimension& dimension, Index extent);
 
+inline void set_last_extent(Operand& operand, Index extent) {
+  Dims shape = operand.shape;
+  shape.back() = extent;
+  change_shape(operand, shape);
+}
+
 /// The last axis makes the columns, and all the others the rows.
 inline std::vector<std::string> rows_and_columns(const Op& /*op*/) {
   return {"the row count", "the last dimension"};
 }
+inline std::vector<Level> no_forms(const Op& /*op*/) { return {}; }
+inline int one_variant(const Op& /*op*/, DType /*dtype*/) { return 1; }
 Outline matrix_outline(const Dims& shape, int form);
 Dims matrix_shape(const Outline& outline, int least_rank, Random& random);
+
+struct Scenarios;
 
 struct FamilyRules {
   OutlineRules outline;
@@ -71,12 +92,26 @@ struct FamilyRules {
   bool (*resize)(Step& step, const Dimension& dimension, Index extent) = resize_axes;
   /// Mends attributes that must agree with the shapes.
   void (*refit)(Step& step) = [](Step&) {};
+  /// The names that its dimensions have in a backend's conditions.
+  std::span<const std::string_view> names = {};
+  /// Those that only this family needs.
+  void (*add_scenarios)(Scenarios& scenarios) = [](Scenarios&) {};
 };
+
+void add_attention_scenarios(Scenarios& scenarios);
 
 extern const FamilyRules elementwise_rules;
 extern const FamilyRules layout_rules;
 extern const FamilyRules row_rules;
 extern const FamilyRules product_rules;
+extern const FamilyRules scaled_product_rules;
+extern const FamilyRules attention_rules;
+extern const FamilyRules rotation_rules;
+extern const FamilyRules residual_norm_rules;
+extern const FamilyRules loss_rules;
+extern const FamilyRules selection_rules;
+extern const FamilyRules quantization_rules;
+extern const FamilyRules indexing_rules;
 extern const FamilyRules pattern_rules;
 
 inline const FamilyRules& rules_of(const Op& op) {
@@ -87,6 +122,7 @@ inline const FamilyRules& rules_of(const Op& op) {
     case Family::unary:
     case Family::copy:
     case Family::cast:
+    case Family::gated:
     case Family::fill: return elementwise_rules;
     case Family::permute:
     case Family::reshape:
@@ -96,6 +132,15 @@ inline const FamilyRules& rules_of(const Op& op) {
     case Family::softmax:
     case Family::norm: return row_rules;
     case Family::product: return product_rules;
+    case Family::scaled_product: return scaled_product_rules;
+    case Family::attention: return attention_rules;
+    case Family::rotation: return rotation_rules;
+    case Family::residual_norm: return residual_norm_rules;
+    case Family::loss: return loss_rules;
+    case Family::selection: return selection_rules;
+    case Family::quantization: return quantization_rules;
+    case Family::gather:
+    case Family::scatter: return indexing_rules;
     case Family::pattern: break;
   }
   return pattern_rules;

@@ -133,7 +133,7 @@ void draw_pattern(Draft& d) {
     const std::span<const AttributeValue> values = op.signature->attributes[i].values;
     d.step.attributes.others[i] = values[d.random.below(std::ssize(values))];
   }
-  if (d.options.pin_attributes) d.options.pin_attributes(d.step.attributes);
+  d.pin_attributes();
   std::optional<Binding> binding = valid_binding(d);
   if (!binding) {
     // The definition was checked to have a solution with these.
@@ -281,7 +281,7 @@ const FamilyRules pattern_rules{
     {pattern_sides, pattern_forms, pattern_outline, draw_pattern_outline, pattern_size},
     draw_pattern,
     link_pattern,
-    [](const Op&, DType) { return 1; },
+    one_variant,
     resize_pattern};
 
 }  // namespace stridecheck::conformance

@@ -151,6 +151,8 @@ double product_size(const Op& /*op*/, const Sides& sides) {
                   std::min(operations, reference::least_sampled_operations) / 64 + operations / 1200);
 }
 
+constexpr std::array<std::string_view, 3> product_dimensions{"m", "n", "k"};
+
 std::vector<std::string> product_sides(const Op& /*op*/) { return {"the batch", "M", "N", "K"}; }
 
 }  // namespace
@@ -159,6 +161,9 @@ const FamilyRules product_rules{
     {product_sides, product_forms, product_outline, draw_product_outline, product_size},
     draw_product,
     link_product,
-    [](const Op&, DType) { return 3; }};
+    [](const Op&, DType) { return 3; },
+    resize_axes,
+    [](Step&) {},
+    product_dimensions};
 
 }  // namespace stridecheck::conformance

@@ -25,8 +25,8 @@ ProductMethod::ProductMethod(const plan::Product& product, const Options& option
   const bool few = product.m <= few_rows;
   const bool b_in_rows = native && product.b.column_bytes == size;
 
-  dots =
-      few && kernels.dots != nullptr && product.b.row_bytes == size && product.k >= 4 * kernels.vector_lanes;
+  dots = few && kernels.dots != nullptr && !product.is_scaled() && product.b.row_bytes == size &&
+         product.k >= 4 * kernels.vector_lanes;
   Index most_depth = dots ? 64 * tuning.product_depth : tuning.product_depth;
   if (!dots && few && b_in_rows && product.n * size > tuning.tiles.long_run_bytes) {
     // Few rows of b at a time are read as streams. The slices' own sum must not get too long either.
@@ -111,12 +111,44 @@ void BlockMultiplier::pack_b(const Matrix& b, Index depth, Index columns) {
   widen(packed_b_, divide_up(columns, width) * panel_pitch_);
 }
 
+void BlockMultiplier::scale_a(Index rows, Index first_term, Index depth) const {
+  const plan::Scales& scales = product_.a_scales;
+  for (Index done = 0, terms = 0; done < depth; done += terms) {
+    terms = std::min(scales.block_columns - (first_term + done) % scales.block_columns, depth - done);
+    for (Index row = 0; row < rows; ++row) {
+      kernels_.scale(reinterpret_cast<float*>(packed_a_) + row * a_pitch_ + done, 1, terms, nullptr,
+                     scales.at(first_row_ + row, first_term + done));
+    }
+  }
+}
+
+void BlockMultiplier::scale_b(Index first_term, Index depth, Index column, Index columns) const {
+  const plan::Scales& scales = product_.b_scales;
+  const Index width = kernels_.panel_columns;
+  Scratch scratch;
+  auto* factors = scratch.take<float>(round_up(columns, width));
+  std::fill_n(factors, round_up(columns, width), 0);
+  for (Index done = 0, terms = 0; done < depth; done += terms) {
+    terms = std::min(scales.block_rows - (first_term + done) % scales.block_rows, depth - done);
+    for (Index j = 0, alike = 0; j < columns; j += alike) {
+      const Index place = first_column_ + column + j;
+      alike = std::min(scales.block_columns - place % scales.block_columns, columns - j);
+      std::fill_n(factors + j, alike, scales.at(first_term + done, place));
+    }
+    for (Index panel = 0; panel * width < columns; ++panel) {
+      kernels_.scale(reinterpret_cast<float*>(packed_b_) + panel * panel_pitch_ + done * width, terms, width,
+                     factors + panel * width, 0);
+    }
+  }
+}
+
 void BlockMultiplier::accumulate(const Matrix& c, const Matrix& a, const Matrix& b, Index rows, Index columns,
                                  const Scalar& beta) {
   // One turn even with no depth, to apply beta.
   for (Index done = 0; done == 0 || done < product_.k; done += method_.depth) {
     const Index depth = std::min(method_.depth, product_.k - done);
     const Matrix left = pack_a(a.from(0, done), rows, depth);
+    if (product_.is_scaled()) scale_a(rows, done, depth);
     const Matrix right = b.from(done, 0);
     const auto block = [&](Index column, Index count, const std::byte* panels, Index row_bytes,
                            Index panel_bytes) {
@@ -143,6 +175,7 @@ void BlockMultiplier::accumulate(const Matrix& c, const Matrix& a, const Matrix&
     for (Index column = in_place; column < columns; column += method_.block_columns) {
       const Index count = std::min(method_.block_columns, columns - column);
       pack_b(right.from(0, column), depth, count);
+      if (product_.is_scaled()) scale_b(done, depth, column, count);
       kernels_.panels(block(column, count, packed_b_, panel_row_bytes, panel_pitch_ * compute_size_));
     }
   }
@@ -161,6 +194,8 @@ void BlockMultiplier::copy_block(const Matrix& to, DType to_dtype, const Matrix&
 
 void BlockMultiplier::multiply(const plan::PerOperand& batch_offsets, Index row, Index rows, Index column,
                                Index columns) {
+  first_row_ = row;
+  first_column_ = column;
   Matrix out = product_.out.from(row, column);
   Matrix a = product_.a.from(row, 0);
   Matrix b = product_.b.from(0, column);
@@ -171,7 +206,7 @@ void BlockMultiplier::multiply(const plan::PerOperand& batch_offsets, Index row,
   const Matrix& c = method_.writes_out ? out : result_;
   const bool has_bias = product_.bias.origin != nullptr;
   if (has_bias) {
-    copy_block(c, compute_, product_.bias.from(row, column), product_.dtype, rows, columns);
+    copy_block(c, compute_, product_.bias.from(row, column), product_.out_dtype, rows, columns);
   } else if (!method_.writes_out && product_.beta.real() != 0) {
     copy_block(c, compute_, out, product_.out_dtype, rows, columns);
   }

@@ -1,8 +1,8 @@
 // One thread's part of a matrix product: some rows by some columns, over the whole depth.
 //
 // For each slice of the depth, a is packed once. Then b is packed a block at a time, which stays in
-// L2 while six rows of a at a time stay in L1. Packing absorbs any strides and widens narrow types.
-// An operand that would be used too little to repay it is read where it lies.
+// L2 while six rows of a at a time stay in L1. Packing absorbs any strides, widens narrow types and applies
+// their scales. An operand that would be used too little to repay it is read where it lies.
 #pragma once
 
 #include "stridecheck/impl/cpu/kernels.hpp"
@@ -20,8 +20,9 @@ inline DType sum_dtype(const plan::Product& product) { return compute_type(produ
 
 /// Only those for floats can read a narrow b where it lies.
 inline const ProductKernels& kernels_for(const plan::Product& product, const Options& options) {
-  return product_kernels(options.instruction_set,
-                         is_float(product.dtype) ? product.dtype : product.out_dtype);
+  return product_kernels(
+      options.instruction_set,
+      product.is_scaled() ? DType::f32 : (is_float(product.dtype) ? product.dtype : product.out_dtype));
 }
 
 /// Chosen from the whole product, never from a part, so that results do not depend on the threads.
@@ -49,6 +50,8 @@ class BlockMultiplier {
                   Index columns, const Scalar& beta);
   plan::Matrix pack_a(const plan::Matrix& a, Index rows, Index depth);
   void pack_b(const plan::Matrix& b, Index depth, Index columns);
+  void scale_a(Index rows, Index first_term, Index depth) const;
+  void scale_b(Index first_term, Index depth, Index column, Index columns) const;
   void widen(std::byte* to, Index elements) const;
   void copy_block(const plan::Matrix& to, DType to_dtype, const plan::Matrix& from, DType from_dtype,
                   Index rows, Index columns) const;
@@ -69,6 +72,8 @@ class BlockMultiplier {
   std::byte* gathered_b_ = nullptr;  ///< Rows with gaps are closed up here first.
   std::byte* narrow_ = nullptr;      ///< Narrow types are packed here, and then widened.
   plan::Matrix result_;
+  Index first_row_ = 0;  ///< Of the part that is being multiplied, as is the next.
+  Index first_column_ = 0;
 };
 
 }  // namespace stridecheck::cpu

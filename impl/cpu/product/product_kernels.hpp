@@ -30,6 +30,8 @@ struct ProductKernels {
   void (*dots)(const ProductBlock& block);
   Index panel_columns;
   Index vector_lanes;
+  /// For f32: multiplies rows by a factor for each column, or with no `factors` by `factor`.
+  void (*scale)(float* rows, Index count, Index columns, const float* factors, float factor) = nullptr;
 };
 
 inline constexpr Index tile_rows = 6;

@@ -88,7 +88,8 @@ void normalise_rows(const RowJob& job, Epsilon eps, FunctionRef<void(Index, Summ
   // Across lanes, the factor is found in the compute type, which has to hold eps.
   const double size = eps.on_variance + eps.on_std;
   const bool is_across = !tiling.along_terms && (size == 0 || (size > 1e-30 && size < 1e30));
-  const bool at_once = tiling.terms.blocks == 1 && (job.statistic == Statistic::exponentials || is_across);
+  const bool at_once =
+      tiling.terms.blocks == 1 && (job.statistic == Statistic::exponentials ? job.exponentiates : is_across);
   parallel_for(tiling.lanes.blocks, cost_bytes(job, 3), job.options, [&](Index first, Index last) {
     Scratch scratch;
     const Summaries summaries = Summaries::take(scratch, tiling.lanes.block);

@@ -34,6 +34,11 @@ void derive_scales(const Call& call, Index terms, Summaries summaries, Scales sc
     for (Index i = 0; i < lanes; ++i) scales.factor[i] = 1 / summaries.second[i];
     return;
   }
+  if (call.op->id == OpId::log_softmax) {
+    std::fill_n(scales.factor, lanes, 1);
+    for (Index i = 0; i < lanes; ++i) scales.offset[i] = -log_of_total(summaries.second[i]);
+    return;
+  }
   const double share = 1 / static_cast<double>(terms);
   const Epsilon eps(call.attributes.eps, eps_on_of(call));
 #pragma omp simd

@@ -1,6 +1,8 @@
 // What each reduction, softmax and norm makes of its rows' summaries.
 #pragma once
 
+#include <cmath>
+
 #include "stridecheck/core/call.hpp"
 #include "stridecheck/impl/cpu/options.hpp"
 #include "stridecheck/impl/cpu/rows/summaries.hpp"
@@ -12,7 +14,8 @@ inline Statistic statistic_of(const Call& call) {
   switch (call.op->id) {
     case OpId::sum:
     case OpId::mean: return Statistic::sum;
-    case OpId::softmax: return Statistic::exponentials;
+    case OpId::softmax:
+    case OpId::log_softmax: return Statistic::exponentials;
     case OpId::rms_norm: return Statistic::squares;
     case OpId::var:
     case OpId::std:
@@ -33,6 +36,11 @@ inline bool has_wide_parameters(const Call& call) {
 
 inline EpsOn eps_on_of(const Call& call) {
   return call.op->id == OpId::rms_norm ? EpsOn::variance : call.attributes.eps_on;
+}
+
+/// log of the sum of exp(x - maximum), from Summaries::second. NaN for a row of minus infinity.
+inline double log_of_total(double raised_total) {
+  return raised_total == 0 ? NAN : std::log(std::ldexp(raised_total, -raised_exp_bits));
 }
 
 /// Writes a reduction's results end to end. They may go over summaries.second.

@@ -48,7 +48,7 @@ RowWorker::RowWorker(const RowJob& job, Work work)
     stages_[k].move.emplace(job_.options, parameter_size_, elements, scratch_);
     stages_[k].data = scratch_.take(elements * parameter_size_);
   }
-  if (job.statistic != Statistic::exponentials) return;
+  if (!job.exponentiates) return;
   const Index pitch = padded_pitch(columns().size() * bytes_of(compute_type(job.dtype)));
   powers_ = scratch_.take((tiling.along_terms ? 2 : rows().size()) * pitch);
 }
@@ -235,7 +235,7 @@ Index RowWorker::summarise(Index segment, Summaries result) {
 }
 
 void RowWorker::transform(Index segment, Scales scales) {
-  const auto kernel = job_.statistic == Statistic::exponentials ? kernels_.exponentiate : kernels_.scale;
+  const auto kernel = job_.exponentiates ? kernels_.exponentiate : kernels_.scale;
   const Index first = first_block(segment);
   for (Index block = first, last = first_block(segment + 1); block < last; ++block) {
     select_terms(block, first, last, 1, true);
@@ -246,7 +246,7 @@ void RowWorker::transform(Index segment, Scales scales) {
 void RowWorker::normalise(Epsilon eps) {
   select_terms(0, 0, 1, job_.tiling.along_terms ? 1 : passes_over(job_.statistic) + 1, true);
   write_tile([&](const RowTile& tile) {
-    if (job_.statistic == Statistic::exponentials) {
+    if (job_.exponentiates) {
       kernels_.softmax(tile, powers_);
     } else {
       kernels_.normalise_across(tile, job_.statistic, eps);

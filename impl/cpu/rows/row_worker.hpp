@@ -17,6 +17,7 @@ struct RowJob {
   bool stream = false;
   Index next_job_bytes = 0;  ///< From this job's x to that of the next, which is read while this one writes.
   bool wide_parameters = false;
+  bool exponentiates = false;  ///< Its results are powers, and not x scaled and shifted.
 };
 
 /// The blocks of one side of a row tiling.

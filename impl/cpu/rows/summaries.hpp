@@ -9,12 +9,14 @@
 
 namespace stridecheck::cpu {
 
+inline constexpr int raised_exp_bits = 60;
+
 enum class Statistic : std::uint8_t {
   sum,           ///< first
   integer_sum,   ///< first holds the bits of an i64
   squares,       ///< second
   moments,       ///< first is the mean, and second the sum of squared distances from it
-  exponentials,  ///< first is the maximum, and second the sum of exp(x - maximum), times a constant
+  exponentials,  ///< first is the maximum, and second the sum of exp(x - maximum) * 2^raised_exp_bits
 };
 
 constexpr Index passes_over(Statistic statistic) { return statistic >= Statistic::moments ? 2 : 1; }
@@ -33,7 +35,7 @@ struct Summaries {
 void merge(Statistic statistic, Summaries into, Index known, Summaries more, Index added, Index lanes);
 
 /// For each lane, out = (x - centre) * factor + offset. For softmax, exp(x - centre) * factor,
-/// times the constant of Statistic::exponentials.
+/// times 2^raised_exp_bits.
 struct Scales {
   double* centre = nullptr;
   double* factor = nullptr;

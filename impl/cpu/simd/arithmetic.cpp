@@ -67,7 +67,8 @@ template <class Function, Form Shape, std::size_t Position = 0>
 constexpr void enter(Table& table) {
   if constexpr (Position < all_dtypes.size()) {
     constexpr DType dtype = all_dtypes[Position];
-    if constexpr (op_of(Function::id).takes(dtype)) {
+    constexpr bool is_gated = Shape == Form::binary && op_of(Function::id).family() == Family::unary;
+    if constexpr (op_of(is_gated ? OpId::glu : Function::id).takes(dtype)) {
       for (const Op& op : op_table) {
         const bool scalar_form = op.family() == Family::scalar && op.inner == Function::id;
         if (Shape == Form::with_scalar ? !scalar_form : op.id != Function::id) continue;
@@ -98,6 +99,15 @@ constexpr Table make_table() {
   return table;
 }
 
+SpanKernel find_gated(OpId act, DType dtype) {
+  static constexpr Table table = [] {
+    Table made{};
+    enter_all<Form::binary>(made, GatedFunctors{});
+    return made;
+  }();
+  return table[static_cast<std::size_t>(act)][static_cast<std::size_t>(dtype)];
+}
+
 SpanKernel find_arithmetic(OpId op, DType dtype) {
   static constexpr Table table = make_table();
   return table[static_cast<std::size_t>(op)][static_cast<std::size_t>(dtype)];
@@ -109,6 +119,10 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace stridecheck::cpu {
+
+SpanKernel gated_kernel(InstructionSet set, OpId act, DType dtype) {
+  return STRIDECHECK_FOR(set, find_gated)(act, dtype);
+}
 
 SpanKernel arithmetic_kernel(InstructionSet set, OpId op, DType dtype) {
   return STRIDECHECK_FOR(set, find_arithmetic)(op, dtype);

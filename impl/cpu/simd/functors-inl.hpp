@@ -67,11 +67,18 @@ struct GeluTanh : Functor<OpId::gelu_tanh, 6> {
   }
 };
 
+/// It has the id of its activation, and a table of its own.
+template <class Activation>
+struct Gated : Functor<Activation::id, Activation::cost> {
+  static HWY_INLINE auto of(auto gate, auto up) { return Activation::of(gate) * up; }
+};
+
 template <class... Functors>
 struct List {};
 
 using BinaryFunctors = List<Add, Sub, Mul, Div>;
 using FusedFunctors = List<AddMul, SubMul, AddDiv, SubDiv>;
+using GatedFunctors = List<Gated<Silu>, Gated<Gelu>, Gated<GeluTanh>, Gated<Relu>>;
 using UnaryFunctors = List<Negate, Square, Relu, Root, Exp, Sigmoid, Silu, Gelu, GeluTanh>;
 
 }  // namespace stridecheck::cpu::HWY_NAMESPACE

@@ -8,6 +8,7 @@
 
 #include <numbers>
 
+#include "stridecheck/impl/cpu/rows/summaries.hpp"
 #include "stridecheck/impl/cpu/simd/coefficients.hpp"
 #include "stridecheck/impl/cpu/simd/floats-inl.hpp"
 
@@ -93,8 +94,6 @@ HWY_INLINE V exp(V x) {
   const auto first = hn::ShiftRight<1>(exponents);
   return power * power_of_two<V>(first) * power_of_two<V>(exponents - first);
 }
-
-inline constexpr int raised_exp_bits = 60;
 
 /// exp(x) * 2^60, for x that is not positive; a softmax divides the 2^60 out again. One factor then does for
 /// 2^n, and it is zero only where the quotient would be.

@@ -204,11 +204,24 @@ void multiply_dots(const ProductBlock& block) {
   }
 }
 
+void scale_rows(float* rows, Index count, Index columns, const float* factors, float factor) {
+  for (; count > 0; --count, rows += columns) {
+    if (factors != nullptr) {
+#pragma omp simd
+      for (Index i = 0; i < columns; ++i) rows[i] *= factors[i];
+    } else {
+#pragma omp simd
+      for (Index i = 0; i < columns; ++i) rows[i] *= factor;
+    }
+  }
+}
+
 template <DType Type>
 constexpr ProductKernels kernels_for() {
   constexpr DType compute = compute_type(Type);
   constexpr Index lanes = VectorsOf<compute>::lanes;
   ProductKernels kernels{multiply_panels<compute>, nullptr, tile_vectors<compute> * lanes, lanes};
+  kernels.scale = scale_rows;
   if constexpr (is_float(Type)) kernels.dots = multiply_dots<Type>;
   return kernels;
 }

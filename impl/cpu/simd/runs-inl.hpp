@@ -54,6 +54,14 @@ struct Edge {
   }
 };
 
+/// The first `count` lanes, which may be all.
+template <class Vectors>
+HWY_INLINE void write_some(typename Vectors::V v, std::byte* to, Index count) {
+  std::array<std::byte, Vectors::vector_bytes> padded;
+  Vectors::write(v, padded.data());
+  copy_short(to, padded.data(), count * Vectors::element_bytes);
+}
+
 /// Independent vectors a turn, to hide latency where there are registers for it.
 inline constexpr Index interleaved = HWY_TARGET <= HWY_AVX2 ? 4 : 2;
 
@@ -115,9 +123,7 @@ HWY_INLINE void map_part(std::byte* out, Index first, Index last, bool stream, c
   auto end = splat<typename Vectors::V>(0);
   if (has_end) end = body(Edge{last - count, count});
   if (count < lanes) {
-    std::array<std::byte, Vectors::vector_bytes> padded;
-    Vectors::write(end, padded.data());
-    copy_short(out + first * size, padded.data(), count * size);
+    write_some<Vectors>(end, out + first * size, count);
     return;
   }
   Index i = first;

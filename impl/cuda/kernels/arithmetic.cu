@@ -40,6 +40,28 @@ struct Arithmetic {
   typename E::Compute scalar = 0;
 };
 
+template <class E>
+struct Gating {
+  static constexpr int inputs = 2;
+  using In = typename E::Packed;
+  using Out = In;
+
+  __device__ bool reads_out() const { return false; }
+
+  __device__ Out operator()(const Operands<Gating>& operands) const {
+    typename E::Values result = E::unpack(operands.in[0]);
+    transform(act, result);
+    combine(OpId::mul, result, E::unpack(operands.in[1]));
+    return E::pack(result);
+  }
+
+  OpId act;
+};
+
+void launch_gated(const plan::LoopNest& nest, DType dtype, OpId act, const Context& context) {
+  for_float(dtype, [&]<class E>(E) { map(nest, Gating<E>{act}, context); });
+}
+
 void launch_binary(const plan::LoopNest& nest, DType dtype, Formula formula, const Scalar& scalar,
                    const Context& context) {
   for_number(dtype, [&]<class E>(E) {

@@ -44,6 +44,7 @@ void launch(const Context& context, std::string_view tier, const Geometry& geome
           tier);
   }
   if (context.on_launch) context.on_launch(reinterpret_cast<const void*>(Kernel), tier);
+  if (context.is_rehearsal) return;
   const auto blocks = static_cast<unsigned>(std::min(geometry.blocks, tuning.most_blocks));
   SC_LAUNCH(Kernel, blocks, static_cast<unsigned>(geometry.threads),
             static_cast<std::size_t>(geometry.shared_bytes), context.stream)(arguments...);

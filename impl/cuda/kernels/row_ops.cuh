@@ -88,7 +88,7 @@ struct Spread : TakingMoments<E> {
   bool takes_root;
 };
 
-/// A row's results are factor * f(x - centre).
+/// A row's results follow from x - centre and the factor.
 template <class T>
 struct Scale {
   T centre;
@@ -150,6 +150,16 @@ struct Softmax {
   }
   __device__ Scale<T> scale(const Summary& summary) const { return {summary.top, 1 / summary.total}; }
   __device__ static T apply(T x, const Scale<T>& scale) { return exp(x - scale.centre) * scale.factor; }
+};
+
+template <class E>
+struct LogSoftmax : Softmax<E> {
+  using T = typename E::Compute;
+
+  __device__ Scale<T> scale(const Exponentials<T>& summary) const {
+    return {summary.top, log(summary.total)};
+  }
+  __device__ static T apply(T x, const Scale<T>& scale) { return (x - scale.centre) - scale.factor; }
 };
 
 }  // namespace stridecheck::cuda

@@ -225,6 +225,8 @@ void rows(const Call& call, const Context& context) {
       const TakingMoments<E> moments{id != OpId::rms_norm, static_cast<T>(divisor)};
       if (id == OpId::softmax) {
         run_rows(nest, Softmax<E>{}, is_mixed, context);
+      } else if (id == OpId::log_softmax) {
+        run_rows(nest, LogSoftmax<E>{}, is_mixed, context);
       } else if (id == OpId::var || id == OpId::std) {
         run_rows(nest, Spread<E>{moments, id == OpId::std}, is_mixed, context);
       } else if (id == OpId::layer_norm || id == OpId::rms_norm || id == OpId::group_norm) {

@@ -75,4 +75,19 @@ struct Sum {
   T total;
 };
 
+/// It keeps a NaN.
+template <class T>
+struct Largest {
+  __device__ Largest merged(const Largest& other) const {
+    return other.value > value || other.value != other.value ? other : *this;
+  }
+
+  template <class Function>
+  __device__ Largest map(Function function) const {
+    return {function(value)};
+  }
+
+  T value;
+};
+
 }  // namespace stridecheck::cuda

@@ -36,6 +36,7 @@ class EigenBackend : public HostBackend {
   std::vector<std::string> variants() const override { return {"core", "tensor"}; }
 
   bool supports(const Op& op, DType dtype) const override {
+    if (!is_of_abi_2(op)) return false;
     if (only_moves(op)) return true;
     if (!dtypes::floats.has(dtype)) return false;
     if (accumulates(op)) {

@@ -45,7 +45,8 @@ def _name_of(kernel: Any, reference: Any) -> str:
         )
         if own != "<lambda>":
             name = spelled(own)
-            return f"my_{name}" if name in _tables.built_in_ops() else name
+            same = _tables.built_in_ops().get(name)
+            return f"my_{name}" if same and same.is_reserved else name
     return "kernel"
 
 

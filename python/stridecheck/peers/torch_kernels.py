@@ -10,19 +10,11 @@ import torch
 from torch.nn import functional
 
 from stridecheck._kernels import Kernels
-from stridecheck.peers.common import aligned
+from stridecheck.peers import torch_transformer
+from stridecheck.peers.common import aligned, deliver
 
 Tensor = Any
 aten = torch.ops.aten
-
-
-def _deliver(result: Tensor, out: Tensor, is_timed: bool) -> None:
-    """For a function that must allocate its result. Where that lies as `out` does, the copy is not timed."""
-    if is_timed and all(
-        n == 1 or s == t for n, s, t in zip(out.shape, out.stride(), result.stride(), strict=True)
-    ):
-        return
-    out.copy_(result)
 
 
 def _divide(a: Tensor, b: Tensor, out: Tensor = None) -> Tensor:
@@ -111,17 +103,17 @@ def _softmax(x: Tensor, out: Tensor, axis: int) -> None:
 def _layer_norm(
     x: Tensor, weight: Tensor, bias: Tensor, out: Tensor, axis: int, eps: float, is_timed: bool = False
 ) -> None:
-    _deliver(functional.layer_norm(x, x.shape[axis:], weight, bias, eps), out, is_timed)
+    deliver(functional.layer_norm(x, x.shape[axis:], weight, bias, eps), out, is_timed)
 
 
 def _rms_norm(x: Tensor, weight: Tensor, out: Tensor, axis: int, eps: float, is_timed: bool = False) -> None:
-    _deliver(functional.rms_norm(x, x.shape[axis:], weight, eps), out, is_timed)
+    deliver(functional.rms_norm(x, x.shape[axis:], weight, eps), out, is_timed)
 
 
 def _group_norm(
     x: Tensor, weight: Tensor, bias: Tensor, out: Tensor, groups: int, eps: float, is_timed: bool = False
 ) -> None:
-    _deliver(torch.group_norm(x, groups, weight, bias, eps), out, is_timed)
+    deliver(torch.group_norm(x, groups, weight, bias, eps), out, is_timed)
 
 
 def _matmul(a: Tensor, b: Tensor, out: Tensor, alpha: float, beta: float, is_timed: bool = False) -> None:
@@ -129,7 +121,7 @@ def _matmul(a: Tensor, b: Tensor, out: Tensor, alpha: float, beta: float, is_tim
         if out.is_contiguous() and a.ndim > 1 and b.ndim > 1:
             torch.matmul(a, b, out=out)
         else:
-            _deliver(torch.matmul(a, b), out, is_timed)
+            deliver(torch.matmul(a, b), out, is_timed)
     elif a.ndim == b.ndim == 2:
         out.addmm_(a, b, alpha=alpha, beta=beta)
     elif a.ndim == b.ndim == 3 and a.shape[0] == b.shape[0]:
@@ -139,7 +131,7 @@ def _matmul(a: Tensor, b: Tensor, out: Tensor, alpha: float, beta: float, is_tim
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor, out: Tensor, is_timed: bool = False) -> None:
-    _deliver(functional.linear(x, weight, bias), out, is_timed)
+    deliver(functional.linear(x, weight, bias), out, is_timed)
 
 
 @contextlib.contextmanager
@@ -190,12 +182,19 @@ def kernels(device: str) -> Kernels:
         "group_norm": _group_norm,
         "matmul": _matmul,
         "linear": _linear,
+        "glu": lambda gate, up, out, act: torch.mul(UNARY[act](gate), up, out=out),
+        **torch_transformer.FUNCTIONS,
     }
     if device != "cpu":
         functions |= {op: _summing_in_f32()(functions[op]) for op in ("matmul", "linear")}
     for op, function in functions.items():
         # PyTorch's matmul gives no wider result on the CPU.
-        made.add(op, function, dtypes={"matmul": "all u8"}.get(op, "every"))
+        made.add(
+            op,
+            function,
+            dtypes={"matmul": "all u8"}.get(op, "every"),
+            accepts=torch_transformer.ACCEPTS.get(op, ""),
+        )
     for kernel in made.by_op.values():
         kernel.takes_is_timed = "is_timed" in inspect.signature(kernel.function).parameters
     return made
