@@ -30,6 +30,7 @@ if(NOT SKBUILD)
   set_target_properties(stridecheck_tensor PROPERTIES INSTALL_RPATH $ORIGIN)
   install(TARGETS stridecheck_tensor EXPORT stridecheckTargets LIBRARY DESTINATION lib)
   install(FILES impl/tensor/dlpack.hpp impl/tensor/eigen.hpp impl/tensor/make.hpp impl/tensor/ops.hpp impl/tensor/tensor.hpp
+                impl/tensor/transformer.hpp
     DESTINATION include/stridecheck/impl/tensor)
   install(FILES core/attributes.hpp core/built_in_signatures.hpp core/dims.hpp core/dtype.hpp core/error.hpp core/inline_vector.hpp
                 core/op.hpp core/op_id.hpp core/op_table.hpp core/shape_rules.hpp core/signature.hpp

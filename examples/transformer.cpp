@@ -9,6 +9,7 @@
 #include <stridecheck/impl/tensor/ops.hpp>
 
 #include "compare.hpp"
+#include "stridecheck/impl/tensor/transformer.hpp"
 
 using namespace stridecheck::tensor;
 
@@ -22,7 +23,7 @@ struct Layer {
 };
 
 struct Block {
-  Block(Index tokens, Device device) : mask(zeros({tokens, tokens}, DType::f32, device)) {
+  explicit Block(Device device) {
     std::uint64_t seed = 0;
     const auto layer = [&](const Dims& shape, double low, double high) {
       const Tensor weight = uniform(shape, low, high, ++seed, DType::f32, device);
@@ -34,16 +35,17 @@ struct Block {
     second_norm = layer({width}, 0.5, 1.5);
     widening = layer({4 * width, width}, -0.05, 0.05);
     narrowing = layer({width, 4 * width}, -0.05, 0.05);
-    for (Index row = 0; row < tokens; ++row) mask[row].slice(0, row + 1).fill_(-INFINITY);
   }
 
   Tensor attention(const Tensor& x) const {
     // The heads are views: nothing is copied to split them, or to join them again.
-    const Tensor qkv =
-        linear(x, projection.weight, projection.bias).view({-1, 3, heads, head_width}).permute({1, 2, 0, 3});
-    const Tensor scores = matmul(qkv[0], qkv[1].transpose(), 1 / std::sqrt(head_width));
+    const Tensor qkv = linear(x, projection.weight, projection.bias)
+                           .view({1, -1, 3, heads, head_width})
+                           .permute({2, 0, 3, 1, 4});
+
     const Tensor joined = empty_like(x);
-    matmul_out(joined.view({-1, heads, head_width}).transpose(0, 1), scores.add_(mask).softmax_(), qkv[2]);
+    attention_out(joined.view({1, -1, heads, head_width}).transpose(1, 2), qkv[0], qkv[1], qkv[2],
+                  {.causal = stridecheck::Causal::top_left});
     return linear(joined, mixing.weight, mixing.bias);
   }
 
@@ -55,11 +57,10 @@ struct Block {
   }
 
   Layer first_norm, projection, mixing, second_norm, widening, narrowing;
-  Tensor mask;
 };
 
 void serve_times(const char* path) {
-  const Block block(1024, Device::cpu);
+  const Block block(Device::cpu);
   const Tensor x = uniform({1024, width}, -1, 1, 100);
   std::ofstream file(path, std::ios::binary);
   const auto write = [&](const Tensor& tensor) {
@@ -88,7 +89,7 @@ int main(int argc, char** argv) {
       return true;
     }
     return agrees_with_reference(argc > 1 ? argv[1] : "cpu", [](Device device) {
-      return Block(24, device)(uniform({24, width}, -1, 1, 100, DType::f32, device));
+      return Block(device)(uniform({24, width}, -1, 1, 100, DType::f32, device));
     });
   });
 }

@@ -15,15 +15,25 @@ struct Extent {
   Index bytes;
 };
 
-/// As many bytes as a view touches, from its lowest cache line, as far as they are backed.
-Extent extent_of(const View& view, const conformance::CaseMemory& memory) {
+/// As many bytes as a call touches of an operand, from its lowest cache line on, in the parts that are
+/// backed.
+std::vector<Extent> extents_of(const Call& call, std::size_t operand, const conformance::CaseMemory& memory) {
+  const View& view = call.operand(operand);
+  if (view.count() == 0) return {{memory.working(), 0}};
   const Index lowest =
       view.bytes() - memory.working() + reach_of(view.shape, view.strides).first * view.element_bytes();
-  const Index first = round_down(lowest, cache_line_bytes);
-  const auto window =
-      std::ranges::upper_bound(memory.placement().windows(), first, {}, &conformance::ByteRange::last);
-  if (view.count() == 0) return {memory.working(), 0};
-  return {memory.working() + first, std::min(touched_bytes(view), window->last - first)};
+  const Index highest = lowest + reach_of(view.shape, view.strides).size() * view.element_bytes();
+  Index left =
+      round_up(static_cast<Index>(static_cast<double>(touched_bytes(view)) * touched_share(call, operand)),
+               cache_line_bytes);
+  std::vector<Extent> extents;
+  for (const conformance::ByteRange& window : memory.placement().windows()) {
+    if (window.last <= lowest || window.first >= highest || (left == 0 && !extents.empty())) continue;
+    const Index first = round_down(std::max(lowest, window.first), cache_line_bytes);
+    extents.push_back({memory.working() + first, std::min(left, window.last - first)});
+    left -= extents.back().bytes;
+  }
+  return extents;
 }
 
 Stream part_of(const Stream& stream, Index first, Index last) {
@@ -70,14 +80,7 @@ Index touched_bytes(const View& view) {
 
 std::vector<Stream> streams_for(const conformance::CaseMemory& memory) {
   const BoundCall call = memory.call_on(memory.working());
-  const auto touched = [&](std::size_t operand) {
-    Extent extent = extent_of(call->operand(operand), memory);
-    extent.bytes =
-        round_up(static_cast<Index>(static_cast<double>(extent.bytes) * touched_share(*call, operand)),
-                 cache_line_bytes);
-    return extent;
-  };
-  const Extent out = touched(call->inputs.size());
+  const Extent out = extents_of(*call, call->inputs.size(), memory).front();
   Stream whole{out.start, {}, out.bytes};
   // A line that is only partly written has to be read.
   const bool has_gaps = out.bytes > 3 * stored_bytes(call->out) / 2 + 2 * cache_line_bytes;
@@ -88,11 +91,13 @@ std::vector<Stream> streams_for(const conformance::CaseMemory& memory) {
   std::vector<Extent> others;
   std::vector<Stream> streams;
   for (std::size_t i = call->inputs.size() + 1; i < call->operand_count(); ++i) {
-    if (const Extent extent = touched(i); extent.bytes > 0)
+    for (const Extent& extent : extents_of(*call, i, memory))
       streams.push_back({extent.start, {}, extent.bytes});
   }
-  for (std::size_t i = 0; i < call->inputs.size(); ++i) {
-    Extent extent = touched(i);
+  std::vector<Extent> inputs;
+  for (std::size_t i = 0; i < call->inputs.size(); ++i)
+    std::ranges::copy(extents_of(*call, i, memory), std::back_inserter(inputs));
+  for (Extent extent : inputs) {
     // A further output that is written over an input is one update in place.
     const auto over = std::ranges::find(streams, extent.start, &Stream::out);
     if (over != streams.end()) {

@@ -37,10 +37,10 @@ Expected loss_of(const Row& x, Index target, double smoothing) {
   }
   const Wide own = (4 * u + (smoothing > 0 ? 4 : 2) * sum.step) * loss;
   Expected expected = Expected::around(loss, error.sound + own, error.tight + own);
-  // The loss is f32, but a half type may have held it.
-  if (sum.step > 0 &&
-      (smoothing > 0 ? loss * static_cast<Wide>(x.size()) / smoothing : loss) > format_of(x.dtype).largest())
-    expected.admit(INFINITY);
+  // The loss is f32, but a half type may have held the log-probabilities.
+  const double lowest = smoothing > 0 ? std::ranges::min(x.values) : x[target];
+  expected.may_be_anything =
+      sum.step > 0 && std::isfinite(lowest) && top - lowest + logarithm > format_of(x.dtype).largest();
   if (std::isinf(loss) && smoothing > 0) expected.may_be_nan = !x.rules.canonical();
   return expected;
 }

@@ -250,7 +250,8 @@ class TriggerSearch {
              on(without(step_, dimension)) == Trial::passes;
     });
     if (is_highest || is_lowest) {
-      add("{} has rank {}{}", step_.operand_name(0), step_.operand(0).shape.size(),
+      const std::size_t main = first_with(step_.main().name(), [](const Operand&) { return true; });
+      add("{} has rank {}{}", step_.operand_name(main), step_.operand(main).shape.size(),
           is_highest ? "" : " or more");
     }
   }

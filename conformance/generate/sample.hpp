@@ -21,6 +21,11 @@ inline std::optional<Index> test_count() {
 
 inline bool is_full_run() { return std::getenv("STRIDECHECK_FULL") != nullptr; }
 
+/// `wanted`, or for an op that lacks it the last that it takes.
+inline DType dtype_for(const Op& op, DType wanted) {
+  return op.takes(wanted) ? wanted : op.dtypes.members().back();
+}
+
 inline bool shares_engine(const Op& op) { return is_elementwise(op) && op.flops > 0; }
 
 /// Each op and dtype shuffles its schedule in its own way. So an op's dtypes meet most scenarios between

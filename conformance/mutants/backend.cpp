@@ -30,6 +30,8 @@ class MutantBackend : public HostBackend {
     return op.id == mutant_.op && dtype == mutant_.dtype;
   }
 
+  bool supports_mixed_typings() const override { return !op_of(mutant_.op).signature->has_plain_typing; }
+
   void run(const Call& call, int /*threads*/) override {
     Tampered tampered(call);
     mutant_.run(tampered);

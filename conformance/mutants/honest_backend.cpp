@@ -1,5 +1,6 @@
 // Each honest method is a variant of this backend. Only a serial one may come out wrong, and only
 // where its result is useless.
+#include "stridecheck/conformance/mutants/flash_attention.hpp"
 #include "stridecheck/conformance/mutants/plain_kernels.hpp"
 #include "stridecheck/core/host_backend.hpp"
 
@@ -9,14 +10,15 @@ namespace {
 struct Named {
   std::string_view name;
   Method method;
+  Flash flash;
 };
 
 constexpr std::array methods{
-    Named{"sequential", {Order::sequential}},
-    Named{"sequential_fma_running", {Order::sequential, true, true}},
-    Named{"reversed_running", {Order::reversed, false, true}},
-    Named{"pairwise", {Order::pairwise}},
-    Named{"lanes_fma", {Order::lanes, true}},
+    Named{"sequential", {Order::sequential}, {}},
+    Named{"sequential_fma_running", {Order::sequential, true, true}, {.block = 128, .in_base_2 = true}},
+    Named{"reversed_running", {Order::reversed, false, true}, {.block = 16, .splits = 40}},
+    Named{"pairwise", {Order::pairwise}, {.block = 32, .in_base_2 = true, .splits = 4}},
+    Named{"lanes_fma", {Order::lanes, true}, {.splits = 8, .rounds_steps = true}},
 };
 
 class HonestBackend : public HostBackend {
@@ -25,7 +27,7 @@ class HonestBackend : public HostBackend {
     const auto* found =
         std::ranges::find(methods, variant.empty() ? methods.front().name : variant, &Named::name);
     if (found == methods.end()) refuse("no variant '{}'", variant);
-    method_ = found->method;
+    chosen_ = *found;
   }
 
   std::string description() const override { return "plain loops in the compute type"; }
@@ -36,11 +38,15 @@ class HonestBackend : public HostBackend {
     return names;
   }
 
-  bool supports(const Op& op, DType dtype) const override { return accumulates(op) && is_float(dtype); }
-  void run(const Call& call, int /*threads*/) override { run_plainly(call, method_); }
+  bool supports(const Op& op, DType dtype) const override {
+    return (has_plain_kernel(op) || op.id == OpId::attention) && is_float(dtype);
+  }
+  void run(const Call& call, int /*threads*/) override {
+    call.op->id == OpId::attention ? run_flash(call, chosen_.flash) : run_plainly(call, chosen_.method);
+  }
 
  private:
-  Method method_;
+  Named chosen_;
 };
 
 }  // namespace

@@ -15,8 +15,9 @@ std::byte* Tampered::out_element(Index position) const {
 
 std::vector<Mutant> all_mutants() {
   std::vector<Mutant> all;
-  for (const std::span<const Mutant> group : {layout_mutants(), stride_mutants(), index_mutants(),
-                                              sharing_mutants(), value_mutants(), accumulation_mutants()}) {
+  for (const std::span<const Mutant> group :
+       {layout_mutants(), stride_mutants(), index_mutants(), sharing_mutants(), value_mutants(),
+        accumulation_mutants(), transformer_mutants()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

@@ -30,6 +30,7 @@ struct Mutant {
   OpId op;
   DType dtype;
   void (*run)(Tampered&);
+  bool is_narrow = true;  ///< Or else it is slight, and everywhere.
 };
 
 std::span<const Mutant> layout_mutants();
@@ -38,6 +39,7 @@ std::span<const Mutant> index_mutants();
 std::span<const Mutant> sharing_mutants();
 std::span<const Mutant> accumulation_mutants();
 std::span<const Mutant> value_mutants();
+std::span<const Mutant> transformer_mutants();
 
 std::vector<Mutant> all_mutants();
 

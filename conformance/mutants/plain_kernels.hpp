@@ -22,6 +22,8 @@ struct Method {
   bool online_without_guard = false;  ///< Takes -inf from -inf.
 };
 
+inline bool has_plain_kernel(const Op& op) { return accumulates(op) && is_of_abi_2(op); }
+
 void run_plainly(const Call& call, const Method& method);
 
 }  // namespace stridecheck::mutants

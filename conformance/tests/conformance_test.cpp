@@ -95,6 +95,30 @@ TEST_P(Kernels, CudaEmulatedHarshly) {
 INSTANTIATE_TEST_SUITE_P(Ops, Kernels, testing::ValuesIn(all_ops()),
                          [](const auto& parameter) { return std::string(parameter.param->name); });
 
+/// Cases have these only where a backend asks for them.
+TEST(OurKernels, DoWhatOnlyConditionsAskFor) {
+  for (const auto& [id, conditions] :
+       {std::pair{OpId::topk, "index.dtype == i32"}, {OpId::scaled_matmul, "block_k in [16,128]"}}) {
+    const Op& op = op_of(id);
+    const Domain domain(op, conditions);
+    const Generator generator(op, dtype_for(op, DType::f32), test_seed(), &domain);
+    const std::array backends{Backend("cpu"), Backend("cpu:baseline_tiny")};
+    Worker emulated(probe("cuda-sim"), {});
+    Index met = 0;
+    for (Index i = 0; i < test_count().value_or(150); ++i) {
+      const Generated made = generator.at(i);
+      if (made.steps.empty() || made.left_out_by != nullptr) continue;
+      const Step& step = made.steps.back();
+      met += id == OpId::topk || step.inputs[0].shape[1] % 16 != 0 ? 1 : 0;
+      for (const Outcome& outcome : judge_in_process(backends, made.steps, 2))
+        expect_pass("cpu", 2, to_line(made.steps), outcome);
+      if (suits_emulator(made.steps))
+        expect_pass("cuda-sim", 1, to_line(made.steps), emulated.judge(to_line(made.steps)));
+    }
+    EXPECT_TRUE(met > 10 || test_count()) << conditions;
+  }
+}
+
 TEST(Gpu, RunsOurKernels) {
   if (const std::string reason = why_unavailable("cuda"); !reason.empty()) GTEST_SKIP() << reason;
   for (const Op& op : op_table) check_device({"cuda", "cuda:tiny"}, op);
@@ -118,7 +142,7 @@ TEST_P(Adapter, CallsItsLibraryRightly) {
   const Profile peer = probe(GetParam());
   Index passed = 0;
   for (const Op& op : op_table) {
-    const Index count = sample_size(Generator(op, DType::f32, test_seed()));
+    const Index count = sample_size(Generator(op, dtype_for(op, DType::f32), test_seed()));
     const Results results =
         check(peer, CaseSource::generated(peer, {{&op}}, test_seed(), count), {.worker = {2}});
     passed += results.total().count(Verdict::pass);

@@ -45,7 +45,7 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST(Shrink, AsksOnlyOfCasesThatReadBack) {
   for (const Op& op : op_table) {
-    const Generator generator(op, DType::f32, 4);
+    const Generator generator(op, dtype_for(op, DType::f32), 4);
     for (Index i = 0; i < 22; ++i) {
       Random coin(static_cast<std::uint64_t>(i));
       const Case original = parse_case(to_line(generator.at(i).steps)).steps;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "stridecheck/conformance/generate/dimensions.hpp"
+#include "stridecheck/conformance/generate/sample.hpp"
 #include "stridecheck/conformance/judge/case_memory.hpp"
 #include "stridecheck/core/case_line.hpp"
 
@@ -15,8 +16,10 @@ bool applies(FaultClass fault, const Op& op, DType dtype) {
   switch (fault) {
     case FaultClass::scalar:
       return op.has(attribute::value) || op.has(attribute::alpha) || op.has(attribute::eps) ||
-             op.has(attribute::correction) || (is_elementwise(op) && op.signature->inputs.size() == 2);
-    case FaultClass::cancellation: return op.has(attribute::eps) || op.has(attribute::correction);
+             op.has(attribute::correction) || op.has(attribute::scale) ||
+             (broadcasts(op) && op.signature->inputs.size() == 2);
+    case FaultClass::cancellation:
+      return op.has(attribute::eps) || op.has(attribute::correction) || op.has(attribute::scale);
     case FaultClass::accumulator: return accumulates(op);
     case FaultClass::non_finite: return is_float(dtype) && op.id != OpId::fill;
     case FaultClass::input_strides:
@@ -56,7 +59,7 @@ std::vector<std::byte> bytes_of_last_step(const Case& steps) {
 
 TEST(Generator, EveryCaseIsValidAndItsLineGivesTheSameBytes) {
   for (const Op& op : op_table) {
-    const Generator generator(op, DType::f16, 7);
+    const Generator generator(op, dtype_for(op, DType::f16), 7);
     for (Index i = 0; i < generator.round_size(); ++i) {
       const Case steps = generator.at(i).steps;
       const std::string line = to_line(steps);
@@ -71,11 +74,16 @@ TEST(Generator, EveryCaseIsValidAndItsLineGivesTheSameBytes) {
 
 TEST(Generator, GivesEveryOpSeveralWholeTilesOnEverySide) {
   for (const Op& op : op_table) {
-    const Generator generator(op, DType::bf16, 5);
+    const Generator generator(op, dtype_for(op, DType::bf16), 5);
     Index found = 0;
     for (Index i = 0; i < generator.light_size(); ++i) {
       const Step step = generator.at(i).steps.back();
-      const std::vector<Dimension> sides = dimensions_of(step);
+      std::vector<Dimension> sides = dimensions_of(step);
+      // These count heads, or are the lengths of something else.
+      std::erase_if(sides, [&](const Dimension& side) {
+        return side.uses.empty() ||
+               (op.id == OpId::attention && std::string_view("bhg").find(side.name) != std::string::npos);
+      });
       const auto is_tiled = [](const Dimension& side) { return side.extent >= 64 && side.extent % 32 == 0; };
       found += sides.size() >= 2 && std::ranges::all_of(sides, is_tiled) ? 1 : 0;
     }
@@ -85,7 +93,7 @@ TEST(Generator, GivesEveryOpSeveralWholeTilesOnEverySide) {
 
 TEST(Generator, LetsEverySymbolOfADefinedOpBeTheLargeOne) {
   const Op& op = define_op("attend(q: [b,t,d], k: [b,s,d], v: [b,s,e]) -> (out: [b,t,e])");
-  const Generator generator(op, DType::f32, 5);
+  const Generator generator(op, dtype_for(op, DType::f32), 5);
   std::map<std::string, Index> largest;
   for (Index i = 0; i < generator.round_size(); ++i) {
     for (const Dimension& side : dimensions_of(generator.at(i).steps.back())) {

@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 
 #include "in_process.hpp"
+#include "stridecheck/conformance/generate/cost.hpp"
+#include "stridecheck/conformance/mutants/plain_kernels.hpp"
 #include "stridecheck/conformance/run/results.hpp"
 #include "stridecheck/conformance/run/worker.hpp"
 
@@ -10,7 +12,7 @@ namespace {
 
 std::vector<const Op*> accumulating_ops() {
   std::vector<const Op*> ops = all_ops();
-  std::erase_if(ops, [](const Op* op) { return !accumulates(*op); });
+  std::erase_if(ops, [](const Op* op) { return !mutants::has_plain_kernel(*op); });
   return ops;
 }
 
@@ -42,6 +44,25 @@ TEST_P(Honest, AreNeverWrongButWhereASerialSumIsUseless) {
 
 INSTANTIATE_TEST_SUITE_P(Methods, Honest, testing::ValuesIn(accumulating_ops()),
                          [](const auto& parameter) { return std::string(parameter.param->name); });
+
+/// All but the last round only their weights, and must not even be imprecise.
+TEST(FlashAttention, PassesInEveryFloatDtype) {
+  std::vector<Backend> methods;
+  for (const std::string& name : test_backend("honest", "").variants())
+    methods.push_back(test_backend("honest", name));
+  for (const DType dtype : dtypes::floats.members()) {
+    const Generator generator(op_of(OpId::attention), dtype, test_seed());
+    for (Index i = 0; i < sample_size(generator); ++i) {
+      const Case steps = generator.at(i).steps;
+      if (!is_full_run() && cost_of(steps) > light_cost) continue;
+      const std::vector<Outcome> outcomes = judge_in_process(methods, steps, 1);
+      for (std::size_t method = 0; method < methods.size(); ++method) {
+        EXPECT_FALSE(is_failure(outcomes[method].verdict, method + 1 < methods.size()))
+            << describe({methods[method].name(), 1}, to_line(steps), outcomes[method]);
+      }
+    }
+  }
+}
 
 TEST(Bounds, ALongSequentialSumIsImpreciseButNotWrong) {
   const Backend backend = test_backend("honest", "sequential");

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "stridecheck/conformance/generate/sample.hpp"
 #include "stridecheck/conformance/run/check.hpp"
 #include "support.hpp"
 
@@ -16,7 +17,7 @@ TEST_P(Planted, IsCaughtByItsOwnClassAndReplays) {
   const Mutant& mutant = GetParam();
   const Profile backend = test_backend("mutants", mutant.name);
   Worker worker(backend, {});
-  for (const std::uint64_t seed : {1, 2, 3}) {
+  for (std::uint64_t seed = 1; seed <= (is_full_run() ? 30 : 3); ++seed) {
     const Generator generator(op_of(mutant.op), mutant.dtype, seed);
     std::string line;
     Outcome outcome;
@@ -31,6 +32,7 @@ TEST_P(Planted, IsCaughtByItsOwnClassAndReplays) {
     EXPECT_EQ(replayed.verdict, outcome.verdict) << line;
     EXPECT_EQ(replayed.detail, outcome.detail) << line;
   }
+  if (!mutant.is_narrow) return;
   const Tally some =
       check(backend, CaseSource::generated(backend, {{&op_of(mutant.op)}, {mutant.dtype}}, 1, 69)).total();
   EXPECT_GT(some.count(Verdict::pass), some.evidence() / 4) << "the fault is not narrow";

@@ -59,6 +59,7 @@ TEST(Triggers, AreTrueForFourMutantsInFive) {
   Index named = 0;
   Index single = 0;
   for (const mutants::Mutant& mutant : mutants::all_mutants()) {
+    if (!mutant.is_narrow) continue;
     const Profile backend = test_backend("mutants", mutant.name);
     const CaseSource source = source_for(backend, mutant);
     const std::vector<Cause> causes =

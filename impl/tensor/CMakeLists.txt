@@ -1,6 +1,7 @@
 # Shared, so that it finds the GPU modules from its own place and keeps Highway and OpenMP to itself.
 add_library(stridecheck_tensor SHARED
-  devices.cpp dispatch.cpp dlpack.cpp elementwise.cpp make.cpp print.cpp structured.cpp tensor.cpp views.cpp)
+  devices.cpp dispatch.cpp dlpack.cpp elementwise.cpp make.cpp print.cpp structured.cpp tensor.cpp
+  transformer.cpp views.cpp)
 add_library(stridecheck::tensor ALIAS stridecheck_tensor)
 set_target_properties(stridecheck_tensor PROPERTIES EXPORT_NAME tensor LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_link_libraries(stridecheck_tensor PUBLIC fmt::fmt stridecheck::plugin PRIVATE stridecheck::cpu)
@@ -11,7 +12,7 @@ if(NOT SKBUILD)
 endif()
 
 stridecheck_test(tensor_test LABEL tensor
-  SOURCES tests/lifetime_test.cpp tests/ops_test.cpp tests/programs_test.cpp tests/tensor_test.cpp
+  SOURCES tests/lifetime_test.cpp tests/ops_test.cpp tests/programs_test.cpp tests/tensor_test.cpp tests/transformer_test.cpp
   LINK stridecheck::tensor stridecheck::generate stridecheck::cuda_sim
   NEEDS cuda-sim_backend cuda_backend reference_backend
   PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)

@@ -20,8 +20,8 @@ class Survey {
     context.on_launch = [&](const void* kernel, std::string_view tier) {
       kernels.insert(kernel);
       tiers.emplace(tier);
-      throw Stop();
     };
+    context.is_rehearsal = true;
     for (const Op& op : op_table) {
       for (const Typing typing : op.typings()) {
         const conformance::Generator generator(op, typing, seed);
@@ -37,16 +37,10 @@ class Survey {
   std::set<std::string> tiers;
 
  private:
-  struct Stop {};
-
   static void plan(const Case& steps, const Context& context) {
     static std::byte* const base = std::bit_cast<std::byte*>(std::uintptr_t{1} << 50);
-    try {
-      run(*BoundCall(steps[0],
-                     conformance::Placement(steps, conformance::Spacing::compact).addresses(0, base)),
-          context);
-    } catch (const Stop&) {  // NOLINT(bugprone-empty-catch): the first launch is all that is wanted.
-    }
+    run(*BoundCall(steps[0], conformance::Placement(steps, conformance::Spacing::compact).addresses(0, base)),
+        context);
   }
 };
 
@@ -76,6 +70,8 @@ TEST(CudaCoverage, TheConformanceSuiteReachesEveryKernelAndTier) {
                                                    "product by tiles",
                                                    "product by dots",
                                                    "product by a block for each result",
+                                                   "topk by rounds",
+                                                   "topk by sorting",
                                                    "cuBLAS"}));
 }
 
@@ -99,7 +95,7 @@ TEST(CudaStreams, NoCallWaitsTransfersOrLeaks) {
   for (const char* variant : {"", "tiny"}) {
     const Backend backend = in_process(std::make_unique<Audited>(variant));
     for (const Op& op : op_table) {
-      const conformance::Generator generator(op, DType::f32, 2);
+      const conformance::Generator generator(op, conformance::dtype_for(op, DType::f32), 2);
       for (Index i = 0; i < 22; ++i) {
         const Case steps = generator.at(i).steps;
         const conformance::Outcome outcome = conformance::judge(backend, steps);

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from stridecheck import _forking
 from stridecheck._errors import InterpreterLacksError, exception_text
 from stridecheck._example.call import Example, results_in
 from stridecheck._rounding.steps import Array
@@ -111,6 +110,9 @@ class Trials:
     def _survives(self, arguments: dict[str, Any]) -> bool:
         """PyTorch divides by the number of heads, and would take the caller's process with it."""
         # A fork cannot use the GPU.
+        # Imported here, since a fork server runs it as its main module.
+        from stridecheck import _forking
+
         return self.device == "cpu" and _forking.survives(lambda: self.run(arguments))
 
     def effects(self, arguments: dict[str, Any], but: Container[str] = ()) -> list[Any] | None:

@@ -2,7 +2,7 @@ from typing import Any
 
 
 def deliver(result: Any, out: Any, is_timed: bool) -> None:
-    """For a PyTorch function that must allocate its result. Where that lies as `out` does, no copy is timed."""
+    """For a PyTorch function that allocates its result. Where that lies as `out` does, no copy is timed."""
     if is_timed and all(
         n == 1 or s == t for n, s, t in zip(out.shape, out.stride(), result.stride(), strict=True)
     ):

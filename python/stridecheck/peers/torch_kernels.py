@@ -188,11 +188,11 @@ def kernels(device: str) -> Kernels:
     if device != "cpu":
         functions |= {op: _summing_in_f32()(functions[op]) for op in ("matmul", "linear")}
     for op, function in functions.items():
-        # PyTorch's matmul gives no wider result on the CPU.
+        # PyTorch's matmul gives no wider result on the CPU, and its scaled one takes only fp8.
         made.add(
             op,
             function,
-            dtypes={"matmul": "all u8"}.get(op, "every"),
+            dtypes={"matmul": "all u8", "scaled_matmul": "e4m3:* e5m2:*"}.get(op, "every"),
             accepts=torch_transformer.ACCEPTS.get(op, ""),
         )
     for kernel in made.by_op.values():

@@ -106,8 +106,7 @@ def _quantize(x: Tensor, out: Tensor, scale: Tensor, to: torch.dtype, group: int
 def _scaled_matmul(
     a: Tensor, b: Tensor, a_scale: Tensor, b_scale: Tensor, bias: Tensor, out: Tensor, is_timed: bool = False
 ) -> None:
-    if not a.is_floating_point() or (a_scale.numel(), b_scale.numel()) != (1, 1):
-        raise NotImplementedError("on a CPU, PyTorch has only fp8 factors, with one scale each")
+
     deliver(torch._scaled_mm(a, b, a_scale, b_scale, bias, out_dtype=out.dtype), out, is_timed)
 
 
