@@ -25,7 +25,7 @@ class AttentionData {
         return static_cast<double>(1 + (position + 10 * operand_) % 127) / (operand_ == v ? 1 : 64);
       case Data::probe: return operand_ == q ? 0 : (operand_ == k ? noise : telescoping(place));
       case Data::peak: return peak(place, noise);
-      case Data::offset: return operand_ == v || place.channel > 0 ? noise : offset(place);
+      case Data::offset: return operand_ == v ? 4 + noise : (place.channel > 0 ? noise : offset(place));
       case Data::constant: return operand_ == q ? noise : 4 * draw(place.head, place.channel).fraction() - 2;
       case Data::scaled: return noise * scale(place);
       case Data::special: return special(place, noise);
@@ -81,10 +81,12 @@ class AttentionData {
     return std::clamp(gain, -1024.0, 1024.0) * code(place.head / of_.heads_per_key_head(), target);
   }
 
-  /// All of a query's scores are far above zero, or far below.
+  /// All of a query's scores are far above zero, or far below. v is far from zero too, so that padding which
+  /// takes the weight shows.
   double offset(const Place& place) const {
     if (operand_ == k) return 16;
-    const double score = draw(place.head, place.token).pick({-300.0, -100.0, -30.0, 30.0, 100.0, 300.0});
+    const double score =
+        draw(place.head, place.token).pick({-300.0, -100.0, -30.0, -12.0, 30.0, 100.0, 300.0});
     return std::clamp(score / 16 / of_.scale, -2048.0, 2048.0);
   }
 

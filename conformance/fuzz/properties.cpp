@@ -51,15 +51,19 @@ class CallMaker {
         add_operand(input.name);
       }
     }
-    add_operand("out");
+    const std::size_t input_count = operands_.size();
+    for (const OperandSpec& output : op.signature->outputs) {
+      if (output.arity == Arity::one ? !rarely() : next() % 2 == 0) add_operand(output.name);
+    }
+    if (rarely()) add_operand("out");
     for (const AttributeSpec& spec : op.signature->attributes) {
       if (spec.required != rarely()) add_attribute(spec);
     }
     call = {rarely() ? nullptr : op.name.data(),
             operands_.data(),
-            operands_.size() - 1,
-            &operands_.back(),
-            1,
+            input_count,
+            operands_.data() + input_count,
+            operands_.size() - input_count,
             attributes_.data(),
             attributes_.size(),
             1,
@@ -67,7 +71,6 @@ class CallMaker {
             0,
             dtype_,
             dtype_};
-    if (rarely()) call.output_count = next() % 2 * 2;
     if (rarely()) call.inputs = nullptr;
     if (rarely()) call.outputs = nullptr;
     if (rarely()) call.attributes = nullptr;
@@ -123,17 +126,24 @@ class CallMaker {
   // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): the names are literals.
   void add_attribute(const AttributeSpec& spec) {
     // In the order of AttributeSpec::Place.
-    constexpr std::array kinds{SC_INTEGER, SC_REAL, SC_INTEGER, SC_TEXT, SC_TEXT, SC_TEXT, SC_LIST, SC_LIST};
-    const std::array texts{op_table[next() % op_table.size()].name,
-                           name_of(all_dtypes[next() % all_dtypes.size()]), name_of(EpsOn::std)};
+    const auto kinds = std::to_array<std::pair<ScAttributeKind, std::string_view>>(
+        {{SC_INTEGER, ""},
+         {SC_REAL, ""},
+         {SC_INTEGER, ""},
+         {SC_TEXT, op_table[next() % op_table.size()].name},
+         {SC_TEXT, name_of(all_dtypes[next() % all_dtypes.size()])},
+         {SC_TEXT, name_of(EpsOn::std)},
+         {SC_LIST, ""},
+         {SC_LIST, ""},
+         {SC_TEXT, name_of(Causal::top_left)},
+         {SC_TEXT, name_of(Pairs::interleaved)},
+         {SC_REAL, ""},
+         {SC_INTEGER, ""},
+         {SC_INTEGER, ""}});
+    static_assert(std::tuple_size_v<decltype(kinds)> == std::variant_size_v<AttributeSpec::Place>);
+    const auto [kind, text] = kinds[spec.place.index()];
     const std::size_t size = next() < 200 ? static_cast<std::size_t>(usual_shape_.size()) : next() % 10;
-    ScAttribute attribute{spec.name.data(),
-                          kinds[spec.place.index()],
-                          number(),
-                          0,
-                          texts[spec.place.index() % 3].data(),
-                          keep(numbers(size)),
-                          size};
+    ScAttribute attribute{spec.name.data(), kind, number(), 0, text.data(), keep(numbers(size)), size};
     attribute.real = rarely() ? NAN : static_cast<double>(attribute.integer);
     if (rarely()) attribute.kind = static_cast<ScAttributeKind>(next() % 4);
     if (rarely()) attribute.text = nullptr;
@@ -154,7 +164,7 @@ class CallMaker {
 void run_if_small(Call call) {
   std::vector<View> views;
   std::deque<std::vector<std::byte>> memory;
-  for (std::size_t i = 0; i <= call.inputs.size(); ++i) {
+  for (std::size_t i = 0; i < call.inputs.size() + call.output_count(); ++i) {
     View& view = views.emplace_back(call.operand(i));
     const Reach reach = reach_of(view.shape, view.strides);
     if (reach.size() > small || view.count() > small) return;
@@ -162,12 +172,15 @@ void run_if_small(Call call) {
                 reach.first * view.element_bytes();
   }
   call.inputs = std::span(views).first(call.inputs.size());
-  call.out = views.back();
-  std::set<Index> offsets;
-  reference::for_each_index(call.out.shape, {}, [&](Index, const Dims& index) {
-    require(offsets.insert(reference::offset_of(call.out.strides, index)).second, "out overlaps itself",
-            to_string(call.out.strides));
-  });
+  call.out = views[call.inputs.size()];
+  call.more_outputs = std::span(views).subspan(call.inputs.size() + 1);
+  for (const View& output : std::span(views).subspan(call.inputs.size())) {
+    std::set<Index> offsets;
+    reference::for_each_index(output.shape, {}, [&](Index, const Dims& index) {
+      require(offsets.insert(reference::offset_of(output.strides, index)).second, "an output overlaps itself",
+              to_string(output.strides));
+    });
+  }
   reference::run(call);
 }
 
@@ -197,10 +210,11 @@ bool abi_call(std::string_view bytes) {
   const CallMaker made(bytes);
   try {
     validate(*DecodedCall(made.call));
+    // An index out of range is found only now.
+    run_if_small(*DecodedCall(made.call));
   } catch (const InputError&) {
     return false;
   }
-  run_if_small(*DecodedCall(made.call));
   return true;
 }
 

@@ -17,7 +17,7 @@ struct DraftOptions {
   std::optional<Index> inputs = {};  ///< The length of a list.
   std::optional<int> along = {};     ///< The axis to accumulate along.
   bool every_input = false;          ///< Leave out no optional operand.
-  Index tile = 1;                    ///< The pieces of a cat are multiples of this.
+  Index tile = 1;                    ///< Extents that a family chooses itself are multiples of this.
 
   // For dimensions that have names.
   std::map<std::string, Index> symbols = {};

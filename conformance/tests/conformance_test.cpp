@@ -105,7 +105,7 @@ TEST(OurKernels, DoWhatOnlyConditionsAskFor) {
     const std::array backends{Backend("cpu"), Backend("cpu:baseline_tiny")};
     Worker emulated(probe("cuda-sim"), {});
     Index met = 0;
-    for (Index i = 0; i < test_count().value_or(150); ++i) {
+    for (Index i = 0; i < test_count().value_or(300); ++i) {
       const Generated made = generator.at(i);
       if (made.steps.empty() || made.left_out_by != nullptr) continue;
       const Step& step = made.steps.back();
@@ -115,7 +115,7 @@ TEST(OurKernels, DoWhatOnlyConditionsAskFor) {
       if (suits_emulator(made.steps))
         expect_pass("cuda-sim", 1, to_line(made.steps), emulated.judge(to_line(made.steps)));
     }
-    EXPECT_TRUE(met > 10 || test_count()) << conditions;
+    EXPECT_TRUE(met > 10 || test_count()) << conditions << ": " << met;
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "stridecheck/conformance/generate/generator.hpp"
+#include "stridecheck/conformance/generate/sample.hpp"
 #include "stridecheck/core/case_line.hpp"
 
 namespace stridecheck::conformance {
@@ -13,7 +13,7 @@ using testing::HasSubstr;
 /// The default run's cases inside a domain, as they read back from their lines.
 std::vector<Generated> generated(OpId id, std::string_view conditions) {
   const Domain domain(op_of(id), conditions);
-  const Generator generator(op_of(id), DType::f32, 1, &domain);
+  const Generator generator(op_of(id), dtype_for(op_of(id), DType::f32), 1, &domain);
   std::vector<Generated> inside;
   for (Index i = 0; i < generator.brief_size(); ++i) {
     const Generated made = generator.at(i);
@@ -60,8 +60,11 @@ TEST(Domain, PinsTheRankTheAxisAndTheOperands) {
 
 TEST(Domain, ServesEveryOp) {
   for (const Op& op : op_table) {
+    const bool has_fixed_rank =
+        op.id == OpId::attention || op.id == OpId::cross_entropy || op.id == OpId::scaled_matmul;
     for (const char* conditions :
-         {"rank == 3", "dense, address % 16 == 0, shape[-1] % 4 == 0", "size > 0, stride > 0, distinct"}) {
+         {has_fixed_rank ? "rank <= 4" : "rank == 3", "dense, address % 16 == 0, shape[-1] % 4 == 0",
+          "size > 0, stride > 0, distinct"}) {
       const Domain domain(op, conditions);
       for (const Generated& made : generated(op.id, conditions)) {
         EXPECT_EQ(domain.broken_by(made.steps), nullptr) << to_line(made.steps);

@@ -31,7 +31,8 @@ void draw_indexing(Draft& d) {
   Dims slices = d.shape;
   const Index most = std::clamp<Index>(20'000 * d.shape[axis] / std::max<Index>(volume(d.shape), 1), 2,
                                        2 * d.shape[axis] + 9);
-  (d.random.one_in(2) && d.shape[axis] > 0 ? slices : table)[axis] = d.random.between(2, most);
+  (d.random.one_in(2) && d.shape[axis] > 0 ? slices : table)[axis] =
+      d.options.tile > 1 ? d.options.tile * d.random.between(2, 4) : d.random.between(2, most);
   if (d.options.symbols.contains("n")) {
     table[axis] = d.shape[axis];
     slices[axis] = d.shape[axis] > 0 ? d.options.symbols.at("n") : 0;

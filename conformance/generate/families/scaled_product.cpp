@@ -83,13 +83,14 @@ Blocking draw_blocking(Draft& d, std::array<Index, 3> extents) {
   };
   Index block = d.random.pick<Index>({128, 128, 32});
   while (block > 2 && 2 * block > extents[2]) block /= 2;
-  const Blocking usual = cut(extents, some_scaling(), block, false);
-  for (int tries = 0; tries < 40 && !usual.meets(d.options.relations); ++tries) {
-    const Scaling scaling = some_scaling();
-    block = d.random.pick<Index>({128, 64, 32, 16});
+  Scaling scaling = some_scaling();
+  const Blocking usual = cut(extents, scaling, block, false);
+  for (int tries = 0; tries < 40 && !d.options.relations.empty(); ++tries) {
     const bool is_named = !cut(extents, scaling, block + 1, false).meets(d.options.relations);
-    const Blocking other = cut(extents, scaling, block, is_named && d.random.one_in(2));
-    if (other.meets(d.options.relations)) return other;
+    const Blocking made = cut(extents, scaling, block, is_named && d.random.one_in(2));
+    if (made.meets(d.options.relations)) return made;
+    scaling = some_scaling();
+    block = d.random.pick<Index>({128, 64, 32, 16});
   }
   return usual;
 }

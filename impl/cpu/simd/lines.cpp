@@ -146,8 +146,9 @@ void add_rms_norm(const LineRun& run, const std::byte* weights, double eps, std:
           prefetch(next_residual + offset);
           write(at.read(Data(), total) * factor * at.read(Floats<compute_type(Type)>(), weights), out);
           const hn::ScalableTag<std::uint8_t> bytes;
-          if (stream && offset % hn::MaxLanes(bytes) == 0)
-            store(load(bytes, total + offset), bytes, copy + offset, true);
+          constexpr auto step = static_cast<Index>(hn::MaxLanes(bytes));
+          for (Index i = 0; stream && offset % step == 0 && i < Data::vector_bytes; i += step)
+            store(load(bytes, total + offset + i), bytes, copy + offset + i, true);
         });
   }
 }
