@@ -106,7 +106,6 @@ def _quantize(x: Tensor, out: Tensor, scale: Tensor, to: torch.dtype, group: int
 def _scaled_matmul(
     a: Tensor, b: Tensor, a_scale: Tensor, b_scale: Tensor, bias: Tensor, out: Tensor, is_timed: bool = False
 ) -> None:
-
     deliver(torch._scaled_mm(a, b, a_scale, b_scale, bias, out_dtype=out.dtype), out, is_timed)
 
 
