@@ -110,14 +110,17 @@ std::optional<Step> Domain::with_attributes(Step step) const {
   return refitted(std::move(step));
 }
 
-/// Judged by those conditions alone that this dimension can mend.
-bool Domain::allows(const Step& step, const Dimension& dimension, Index extent) const {
+/// Judged by those conditions alone that this dimension can mend. If `is_alone`, without those that tie it to
+/// another.
+bool Domain::allows(const Step& step, const Dimension& dimension, Index extent, bool is_alone) const {
   return std::ranges::all_of(conditions_, [&](const Condition& condition) {
     if (condition.subject == Subject::dimensions) {
       bool names_it = false;
-      condition.relation.for_each_part(
-          [&](const Expression& part) { names_it |= !part.name().empty() && part.name() == dimension.name; });
-      if (!names_it) return true;
+      bool names_another = false;
+      condition.relation.for_each_part([&](const Expression& part) {
+        if (!part.name().empty()) (part.name() == dimension.name ? names_it : names_another) = true;
+      });
+      if (!names_it || (is_alone && names_another)) return true;
       Binding binding = bind_dimensions(step);
       binding.symbols[dimension.name] = extent;
       return condition.relation.holds(binding);
@@ -139,12 +142,14 @@ bool Domain::allows(const Step& step, const Dimension& dimension, Index extent) 
 }
 
 std::optional<Step> Domain::with_extents(Step step) const {
+  // A dimension that had to break a relation leaves the others to follow it, in a further round.
+  std::size_t rounds = 1;
   for (std::size_t i = 0;; ++i) {
     const std::vector<Dimension> dimensions = dimensions_of(step);
-    if (i >= dimensions.size()) return step;
-    const Dimension& dimension = dimensions[i];
+    if (i >= rounds * dimensions.size()) return step;
+    const Dimension& dimension = dimensions[i % dimensions.size()];
     // An empty case would only turn into an ordinary one.
-    if (dimension.extent == 0 || allows(step, dimension, dimension.extent)) continue;
+    if (dimension.extent == 0 || allows(step, dimension, dimension.extent, false)) continue;
     std::vector<Index> extents;
     extents.push_back(dimension.extent);
     if (!relations_.empty()) {
@@ -163,8 +168,11 @@ std::optional<Step> Domain::with_extents(Step step) const {
     std::erase_if(extents, [&](Index extent) { return extent < 1 || extent > largest_extent; });
     std::ranges::stable_sort(extents, {}, [&](Index extent) { return std::abs(extent - dimension.extent); });
     std::optional<Step> changed;
-    for (auto next = extents.begin(); next != extents.end() && !changed; ++next) {
-      if (allows(step, dimension, *next)) changed = resized(step, dimension, *next);
+    for (const bool is_alone : {false, true}) {
+      if (is_alone && !changed) rounds = std::min<std::size_t>(rounds + 1, 3);
+      for (auto next = extents.begin(); next != extents.end() && !changed; ++next) {
+        if (allows(step, dimension, *next, is_alone)) changed = resized(step, dimension, *next);
+      }
     }
     if (!changed) return std::nullopt;
     step = std::move(*changed);
@@ -215,7 +223,10 @@ Step Domain::draft(const Op& op, Typing typing, const Dims& shape, DraftOptions 
   steer(options, random);
   Step closest = conformance::draft(op, typing, shape, options, random);
   if (broken_by({closest}) == nullptr) return closest;
-  const double allowed_operations = std::max(most_operations, element_operations(*BoundCall(closest)));
+  const double drawn = element_operations(*BoundCall(closest));
+  // A case that is meant to be long must stay so beside the width that a kernel needs.
+  const double allowed_operations =
+      std::max({most_operations, drawn, std::min(10 * drawn, 8 * most_operations)});
   // A draft of a long list is costly, and one is much like another.
   const int drafts = closest.inputs.size() > 64 ? 1 : drafts_per_rank;
   for (int distance = 0; distance <= 2 * max_rank; ++distance) {

@@ -36,7 +36,7 @@ class Domain {
   DraftOptions within(DraftOptions options, int rank) const;
   std::optional<Step> with_attributes(Step step) const;
   std::optional<Step> with_extents(Step step) const;
-  bool allows(const Step& step, const Dimension& dimension, Index extent) const;
+  bool allows(const Step& step, const Dimension& dimension, Index extent, bool is_alone) const;
 
   std::string text_;
   std::vector<Condition> conditions_;

@@ -73,6 +73,15 @@ TEST(Domain, ServesEveryOp) {
   }
 }
 
+TEST(Domain, MovesTiedDimensionsTogetherAndKeepsLongRows) {
+  for (const char* conditions : {"d in [64,128], e == d", "d == e, e == 128, h == g, l == s, s % 64 == 0"}) {
+    const auto is_long_probe = [](const Generated& made) {
+      return made.steps.back().data == Data::probe && made.steps.back().inputs[1].shape[2] >= 1024;
+    };
+    EXPECT_GT(std::ranges::count_if(generated(OpId::attention, conditions), is_long_probe), 1) << conditions;
+  }
+}
+
 TEST(Domain, CountsNoDenseCaseAsAnAwkwardOne) {
   for (const Generated& made : generated(OpId::neg, "dense, distinct")) {
     EXPECT_THAT(made.fault, testing::Not(testing::AnyOf(FaultClass::input_strides, FaultClass::zero_stride,
