@@ -7,5 +7,5 @@ stridecheck_library(reference
 stridecheck_backend(reference SOURCES backend.cpp LINK stridecheck::reference)
 
 stridecheck_test(reference_test LABEL unit
-  SOURCES tests/bounds_test.cpp tests/number_test.cpp tests/values_test.cpp
+  SOURCES tests/bounds_test.cpp tests/number_test.cpp tests/transformer_test.cpp tests/values_test.cpp
   LINK stridecheck::reference)

@@ -50,7 +50,9 @@ class Attention {
  private:
   struct Weight {
     Wide share;
-    Both<Wide> error;  ///< Absolute, from its score and its exp.
+    Both<Wide> error = {};  ///< Absolute, from its score and its exp.
+    Wide least = 0;         ///< With the next, the ends of its sound range.
+    Wide most = 0;
   };
 
   void select_values(Index batch, Index key_head) {
@@ -85,7 +87,7 @@ class Attention {
     }
     top_ = std::ranges::max(live, {}, &Score<Wide>::value).value;
     weights_.clear();
-    for (const Score<Wide>& score : live) weights_.push_back({std::exp(score.value - top_), {}});
+    for (const Score<Wide>& score : live) weights_.push_back({std::exp(score.value - top_)});
     total_ = sum_of<Wide>(std::ssize(live), [&](Index j) { return weights_[j].share; });
     if (!std::isfinite(top_)) return Expected::anything(NAN);
     bound_weights();
@@ -105,8 +107,14 @@ class Attention {
       const Wide distance = top_ - score.value;
       counted += weight.share > negligible ? 1 : 0;
       weight.share /= total_;
+      const Wide of_power = (6 + 5 * distance) * u + step * (1 + distance);
+      if (step > 0) {
+        const Wide all = (score.error.sound + of_power) * (1 + 2 * step);
+        weight.least = std::exp(-all - distance) / total_;
+        weight.most = std::exp(all - distance) / total_;
+      }
       const auto error = [&](Wide of_score) -> Wide {
-        const Wide all = of_score + (6 + 5 * distance) * u + step * (1 + distance);
+        const Wide all = of_score + of_power;
         if (!std::isfinite(all)) return INFINITY;
         return all < 1 ? weight.share * all * (1 + all) : std::exp(all - distance) / total_;
       };
@@ -181,6 +189,28 @@ class Attention {
     return {common + sound * magnitudes_[e], common + std::min(growth.tight, sound) * magnitudes_[e]};
   }
 
+  /// How far the result can go to one side. Every weight beyond it is then at its most, and every other at
+  /// its least. One step toward that point, and a bound on what is left, are enough.
+  Wide farthest(Index e, Wide side, Wide roundoff) const {
+    Wide point = side * results_[e];
+    for (int turn = 0;; ++turn) {
+      Wide pull = 0;
+      Wide total = 0;
+      Wide least_total = 0;
+      Wide magnitude = 0;
+      for (std::size_t j = 0; j < weights_.size(); ++j) {
+        const Wide value = side * values_[scores_.live[j].key][e];
+        const Wide weight = value > point ? weights_[j].most : weights_[j].least;
+        pull += weight * (value - point);
+        total += weight;
+        least_total += weights_[j].least;
+        magnitude += weights_[j].most * std::abs(value);
+      }
+      if (turn == 1) return side * (point + (std::max<Wide>(pull, 0) + roundoff * magnitude) / least_total);
+      point += pull / total;
+    }
+  }
+
   Expected element(Index e) const {
     const Wide value = results_[e];
     const bool overflows = largest_value_ * std::max<Wide>(total_, 2) > accumulator_.largest / 4;
@@ -206,8 +236,17 @@ class Attention {
                   sound_shifts_[e] / (1 - total_error_.sound) + (rounded + growth_.sound) * magnitudes_[e],
                   tight_shifts_[e] / (1 - total_error_.tight) + (rounded + growth_.tight) * magnitudes_[e]};
     const Wide lost = underflows_[e] + static_cast<Wide>(weights_.size()) * accumulator_.underflow;
-    return Expected::around(value, mixed.sound + growth_.sound * std::abs(value) + lost,
-                            mixed.tight + growth_.tight * std::abs(value) + lost);
+    Expected expected = Expected::around(value, mixed.sound + growth_.sound * std::abs(value) + lost,
+                                         mixed.tight + growth_.tight * std::abs(value) + lost);
+    // Scores in a half type err by so much that a symmetric bound would also admit a wrong scale.
+    if (step > 0 && !is_uniform_ && total_error_.sound > 0.05) {
+      const Wide roundoff = rounded + 2 * growth_.sound;
+      const auto low = static_cast<double>(farthest(e, -1, roundoff) - lost);
+      const auto high = static_cast<double>(farthest(e, 1, roundoff) + lost);
+      for (Range* range : {&expected.sound, &expected.tight})
+        *range = {std::max(range->low, low), std::min(range->high, high)};
+    }
+    return expected;
   }
 
   const Call& call_;

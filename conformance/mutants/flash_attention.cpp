@@ -66,7 +66,9 @@ class FlashRow {
   }
 
   void score(const Dims& row) {
-    auto scale = static_cast<T>(of_.scale * (has(FlashFault::scale_too_large) ? 1.02 : 1));
+    // An lse would give it away at once, and many kernels have none.
+    const bool is_off = has(FlashFault::scale_too_large) && call_.output_count() == 1;
+    auto scale = static_cast<T>(of_.scale * (is_off ? 1.02 : 1));
     std::vector<double> line;
     reference::read_line(call_.inputs[0], {row[0], row[1], row[2], 0}, 3, line);
     std::vector<T> q(line.begin(), line.end());

@@ -25,11 +25,27 @@ SAMPLE = [
 ]
 
 
-@pytest.mark.parametrize("peer", ["numpy", "torch"])
-def test_a_peer_passes_ordinary_cases(stridecheck, cases, peer):
+TRANSFORMER_SAMPLE = [
+    "attention bf16 q=[2,4,5,16] k=[2,2,9,16] v=[2,2,9,16] causal=bottom_right window_left=3",
+    "attention f32 q=[1,2,5,8] k=[1,2,9,8] v=[1,2,9,8] mask=bool[5,9] causal=top_left",
+    "rope f32 x=[3,10] cos=[3,4] sin=[3,4] pairs=interleaved",
+    "glu f32 gate=[3,5] up=[3,5] act=gelu_tanh",
+    "add_rms_norm f32 x=[3,8] residual=[3,8] weight=[8] weight_offset=1",
+    "log_softmax f32 x=[5,6] axis=0",
+    "cross_entropy f32 x=[9,6] target=i32[9] smoothing=0.1 data=edges",
+    "topk f32 x=[4,9] k=3",
+    "gather f32 x=[4,9] index=[5] axis=1",
+    "scatter_add f32 out=[4,3] index=[9] x=[9,3]",
+    "quantize bf16 x=[3,16] to=e4m3 group=8",
+    "scaled_matmul e4m3 a=[3,16] b=[16,16]:[1,16] a_scale=[] b_scale=[]",
+]
+
+
+@pytest.mark.parametrize(("peer", "lines"), [("numpy", SAMPLE), ("torch", SAMPLE + TRANSFORMER_SAMPLE)])
+def test_a_peer_passes_ordinary_cases(stridecheck, cases, peer, lines):
     pytest.importorskip(peer, reason=NO_TORCH)
-    output = stridecheck("check", "--backend", peer, "--cases", cases(*SAMPLE), "--jobs", "1")
-    assert f"{len(SAMPLE)} pass, 0 unsupported" in output
+    output = stridecheck("check", "--backend", peer, "--cases", cases(*lines), "--jobs", "1")
+    assert f"{len(lines)} pass, 0 unsupported" in output
 
 
 def causes(stridecheck, tmp_path, *arguments):
