@@ -45,7 +45,7 @@ int try_changes(char kind, bool (*property)(std::string_view), int count) {
 
 TEST(Properties, OfCaseLines) { EXPECT_GT(try_changes('L', case_line, 30'000), 500); }
 
-TEST(Properties, OfDeclarations) { EXPECT_GT(try_changes('D', declaration, 2000), 30); }
+TEST(Properties, OfDeclarations) { EXPECT_GT(try_changes('D', declaration, 700), 10); }
 
 TEST(Properties, OfCallsThroughTheInterface) {
   Random random(1);

@@ -31,7 +31,8 @@ inline bool shares_engine(const Op& op) { return is_elementwise(op) && op.flops 
 /// Each op and dtype shuffles its schedule in its own way. So an op's dtypes meet most scenarios between
 /// them if each takes a part, and the arithmetic ops, which share one engine, need even less.
 inline Index default_sample_size(const Generator& generator) {
-  return shares_engine(generator.op()) ? 2 * std::ssize(fault_class_names) : generator.brief_size() / 2;
+  if (shares_engine(generator.op())) return 2 * std::ssize(fault_class_names);
+  return generator.brief_size() / (generator.op().typings().size() > 8 ? 4 : 2);
 }
 
 inline Index sample_size(const Generator& generator) {

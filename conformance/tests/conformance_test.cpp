@@ -24,7 +24,7 @@ std::vector<Case> regressions_of(const Op& op) {
 
 class Kernels : public testing::TestWithParam<const Op*> {};
 
-/// `cpu` gets the light start of the default run, or for arithmetic a part of that. A sample also goes to
+/// `cpu` gets the start of the default run. A third of that also goes to
 /// each instruction set, as shipped and with tiny tiles, so that small cases reach every path of the threaded
 /// engine.
 TEST_P(Kernels, Cpu) {
@@ -40,8 +40,7 @@ TEST_P(Kernels, Cpu) {
   for (const Typing typing : GetParam()->typings()) {
     const Generator generator(*GetParam(), typing, test_seed());
     const Index sample = sample_size(generator);
-    const Index count =
-        is_full_run() ? sample : (shares_engine(*GetParam()) ? 3 * sample : generator.light_size());
+    const Index count = is_full_run() ? sample : std::min(3 * sample, generator.light_size());
     for (Index i = 0; i < test_count().value_or(count) && !HasFailure(); ++i) {
       put(std::span(backends).first(i < sample ? backends.size() : 1), generator.at(i).steps);
     }

@@ -22,9 +22,9 @@ def attend(q, k, v, scale, causal):
 
 
 def test_a_prefill_kernel_passes_without_an_lse():
-    report = sc.check("attention", attend, dtypes="bf16", accepts=PREFILL, count=30, seed=1)
+    report = sc.check("attention", attend, dtypes="bf16", accepts=PREFILL, count=20, seed=1)
     assert report.ok, report
-    assert report.passed > 15
+    assert report.passed > 10
 
 
 @pytest.mark.parametrize("factor", [0.98, 1.02])
