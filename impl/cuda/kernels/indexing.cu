@@ -174,7 +174,7 @@ __global__ void __launch_bounds__(most_line_threads)
     if (static_cast<Index>(key) == walk.indices.limit || (next > 0 && sorted[next - 1].key == key)) continue;
     std::byte* const out = walk.origin[0] + place.offset[0] + static_cast<Index>(key) * walk.step_bytes[0];
     const auto goes_on = [&] { return next < walk.indices.count && sorted[next].key == key; };
-    auto total = static_cast<T>(E::load(out));
+    auto total = static_cast<T>(E::load(out));  // NOLINT(bugprone-signed-char-misuse): it is a number.
     while (goes_on()) {
       T part = 0;
       for (int terms = 0; terms < 64 && goes_on(); ++terms, ++next) {

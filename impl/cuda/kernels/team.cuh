@@ -79,7 +79,7 @@ struct Sum {
 template <class T>
 struct Largest {
   __device__ Largest merged(const Largest& other) const {
-    return other.value > value || other.value != other.value ? other : *this;
+    return other.value > value || isnan(other.value) ? other : *this;
   }
 
   template <class Function>
