@@ -211,10 +211,25 @@ class Attention {
     }
   }
 
+  /// Whatever the weights have become, the result lies among the values, unless a score can overflow.
+  Expected any_mean(Index e) const {
+    const auto value = static_cast<double>(results_[e]);
+    const auto is_bounded = [](const Score<Wide>& score) { return !std::isinf(score.error.sound); };
+    if (!is_channel_finite_[e] || std::abs(top_) > 4096 || !std::ranges::all_of(scores_.live, is_bounded))
+      return Expected::anything(value);
+    Range all;
+    for (const Score<Wide>& score : scores_.live) all.cover({values_[score.key][e], values_[score.key][e]});
+    const double slack = std::max(-all.low, all.high) / 8 + format_of(dtype_).smallest_normal();
+    Expected expected = Expected::around(value, 0.0, 0.0);
+    expected.sound = expected.tight = {all.low - slack, all.high + slack};
+    return expected;
+  }
+
   Expected element(Index e) const {
     const Wide value = results_[e];
     const bool overflows = largest_value_ * std::max<Wide>(total_, 2) > accumulator_.largest / 4;
-    if (is_unbounded() || overflows) return Expected::anything(static_cast<double>(value));
+    if (overflows) return Expected::anything(static_cast<double>(value));
+    if (is_unbounded()) return any_mean(e);
     if (!std::isfinite(value)) {
       // A kernel may skip a key whose weight is lost in the total.
       const auto counts = [&](std::size_t j) {

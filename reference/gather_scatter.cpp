@@ -7,7 +7,9 @@ namespace stridecheck::reference {
 namespace {
 
 Expected scattered_sum(std::span<const Bits> terms, DType dtype, Rules rules, std::vector<double>& values) {
-  if (terms.size() == 1) return Expected::of_bits(terms[0]);
+  // A kernel may pass all of out through a wider type, which can change a NaN's bits.
+  const bool is_nan = is_float(dtype) && std::isnan(float_value(dtype, terms[0]));
+  if (terms.size() == 1 && (!is_nan || rules.canonical())) return Expected::of_bits(terms[0]);
   if (!is_float(dtype)) {
     const Bits total = sum_of<Bits>(std::ssize(terms), [&](Index i) { return terms[i]; });
     return Expected::of_bits(integer_bits(dtype, static_cast<std::int64_t>(total)));

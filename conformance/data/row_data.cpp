@@ -41,6 +41,7 @@ RowData::RowData(const Step& step, std::size_t operand)
     : pattern_(step.data),
       dtype_(step.operand(operand).dtype),
       is_factor_(multiplies(*step.op)),
+      ranks_by_size_(step.op->family() == Family::quantization),
       carries_sign_(operand == 0),
       key_(hash(hash(step.seed, "rows"), operand)),
       shape_(step.operand(operand).shape),
@@ -142,6 +143,7 @@ double RowData::at(Index position, double noise, Random& random) const {
     case Data::masked: return is_masked(place, row, random) ? -HUGE_VAL : noise;
     case Data::peak: {
       const Index first = landmark(row);
+      if (ranks_by_size_) return place == first ? noise + std::copysign(30, noise) : noise;
       const Index second = landmark(row);
       return place == first || place == second ? noise : noise - (dtype_ == DType::f64 ? 120 : 60);
     }

@@ -31,6 +31,7 @@ class RowData {
   Data pattern_;
   DType dtype_;
   bool is_factor_;
+  bool ranks_by_size_;  ///< Its peaks are of either sign.
   bool carries_sign_;
   std::uint64_t key_;
   Dims shape_;

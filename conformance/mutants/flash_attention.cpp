@@ -77,7 +77,9 @@ class FlashRow {
     const bool is_causal = call_.attributes.causal != Causal::none;
     const Index end = row[2] + of_.band_end + (has(FlashFault::causal_edge) && is_causal ? 2 : 1);
     scores_.assign(static_cast<std::size_t>(std::clamp<Index>(end, 0, of_.keys)), hidden);
-    for (Index key = std::max<Index>(row[2] + of_.band_start, 0); key < std::ssize(scores_); ++key) {
+    Index start = std::max<Index>(row[2] + of_.band_start, 0);
+    if (has(FlashFault::long_window) && call_.attributes.window_left >= 256) start = round_down(start, 16);
+    for (Index key = start; key < std::ssize(scores_); ++key) {
       T& value = scores_[key] =
           scale * std::inner_product(q.begin(), q.end(), k_.begin() + key * of_.head_size, T{0});
       if (const auto cap = static_cast<T>(call_.attributes.softcap); cap > 0)
@@ -130,7 +132,8 @@ class FlashRow {
 
   void merge(State& all, const State& part) const {
     if (part.total == 0) return;
-    const T top = std::max(all.top, part.top);
+    const bool is_faulty = has(FlashFault::merge_without_top) && of_.keys > 512 && call_.output_count() == 1;
+    const T top = is_faulty ? 0 : std::max(all.top, part.top);
     const T own = all.total == 0 ? 0 : power(all.top, top);
     const T other = power(part.top, top);
     for (Index e = 0; e < of_.value_size; ++e) {

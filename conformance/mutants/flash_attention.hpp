@@ -16,6 +16,8 @@ enum class FlashFault : std::uint8_t {
   not_rescaled,
   masked_block,  ///< Takes -inf from -inf.
   padding_counts,
+  long_window,
+  merge_without_top,
 };
 
 struct Flash {

@@ -50,7 +50,8 @@ std::vector<Values> values_of(const Op& op, DType dtype, const AttributeSpec& sp
   if (is(attribute::correction)) return {{{"1"}, 1}, {{"0"}, 1}, {{"2"}}};
   if (is(attribute::scale)) return {{{"auto"}, 3}, {{"1", "0.3", "0.015625"}, 1}};
   if (is(attribute::causal)) return {{{"none"}, 3}, {{"top_left"}, 2}, {{"bottom_right"}, 2}};
-  if (is(attribute::window_left)) return {{{"-1"}, 8}, {{"0", "1", "7"}}, {{"63", "100", "128"}, 1}};
+  if (is(attribute::window_left))
+    return {{{"-1"}, 8}, {{"0", "1", "7"}}, {{"63", "100", "128"}, 1}, {{"300", "511", "1024"}, 1}};
   if (is(attribute::window_right)) return {{{"-1"}, 12}, {{"0", "3", "64"}, 1}};
   if (is(attribute::softcap)) return {{{"0"}, 8}, {{"30", "50", "2"}, 1}};
   if (is(attribute::pairs)) return {{{"half"}, 2}, {{"interleaved"}, 1}};

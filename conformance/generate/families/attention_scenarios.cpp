@@ -87,6 +87,43 @@ void add_bands_and_heads(Scenarios& scenarios) {
   }
 }
 
+/// Decoding and long windows have kernels of their own, each of which must treat every attribute again.
+void add_long_contexts(Scenarios& scenarios) {
+  for (const Index queries : {1, 4, 70}) {
+    for (const Index window : {128, 300, 1023, 4096}) {
+      for (const Data data : {Data::probe, Data::peak}) {
+        scenarios.add(FaultClass::index_map, [=](Drawing& s) {
+          return Case{draft_attending(s, {queries,
+                                          window + s.random.between(500, 1000),
+                                          data,
+                                          banded(Causal::bottom_right, window),
+                                          false,
+                                          {1, queries < 70 ? 8 : 1, 1},
+                                          16})};
+        });
+      }
+    }
+    for (const Index keys : {600, 2100, 8300}) {
+      Attributes attributes = banded(keys == 2100 ? Causal::none : Causal::bottom_right);
+      attributes.softcap = 5;
+      attributes.scale = 0.3;
+      const Dims heads{1, queries < 70 ? 4 : 1, 1};
+      add_attending(scenarios, FaultClass::scalar, {queries, keys, Data::peak, attributes, false, heads, 16});
+      if (queries == 70) continue;
+      add_attending(scenarios, FaultClass::non_finite,
+                    {queries, keys, Data::masked, {}, true, {2, 2, 1}, 16});
+      scenarios.add(FaultClass::range, [=](Drawing& s) {
+        Step step = draft_attending(s, {queries, keys + 1, Data::offset, {}, false, {1, 8, 2}, 16});
+        // A kernel that is asked for no lse can merge its parts in another way.
+        if (queries == 1) step.remove("lse");
+        return Case{step};
+      });
+    }
+  }
+  add_attending(scenarios, FaultClass::index_map,
+                {1200, 1200, Data::probe, banded(Causal::top_left, 1024), false, {1, 1, 1}, 16});
+}
+
 void add_masks_and_scores(Scenarios& scenarios) {
   for (const Index keys : {40, 300, 1100}) {
     for (const Data data : {Data::masked, Data::edges}) {
@@ -181,6 +218,7 @@ void add_model_layouts(Scenarios& scenarios) {
 void add_attention_scenarios(Scenarios& scenarios) {
   add_long_rows(scenarios);
   add_bands_and_heads(scenarios);
+  add_long_contexts(scenarios);
   add_masks_and_scores(scenarios);
   add_model_sizes(scenarios);
   add_model_layouts(scenarios);

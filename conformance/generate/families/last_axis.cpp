@@ -114,6 +114,9 @@ void add_quantize_scenarios(Scenarios& scenarios) {
         scenarios.add_data(FaultClass::range, data, {24, 384}, options);
       }
       scenarios.add_data(FaultClass::index_map, Data::normal, {2, 5, 1024}, options);
+      for (const Index length : {1031, 14'343}) {
+        if (!group) scenarios.add_data(FaultClass::tail, Data::peak, {24, length}, options);
+      }
     }
   }
 }

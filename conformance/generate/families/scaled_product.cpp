@@ -181,6 +181,10 @@ void add_block_scenarios(Scenarios& scenarios) {
         Step step = s.draft({rows, s.random.pick<Index>({256, 321}), s.random.pick<Index>({256, 384, 449})},
                             {.variant = 0, .symbols = {{"form", form}}});
         if (Operand& b = step.inputs[1]; s.random.one_in(2)) b.strides = {1, b.shape[0]};
+        // Libraries for fp8 keep their scales by column.
+        for (Operand& scales : std::span(step.inputs).subspan(2, 2)) {
+          if (s.random.one_in(3)) scales.strides = {1, scales.shape[0]};
+        }
         return Case{step};
       });
     }
