@@ -213,20 +213,19 @@ struct Few : Softmaxes<typename Floats<Type>::T> {
     } else {
       std::array<PerQuery, Keys> sums;
       std::array<const std::byte*, Keys> k;
-      const Index v_bytes = step.value_size * Stored::element_bytes;
 #pragma GCC unroll 4
       for (Index j = 0; j < Keys; ++j) {
         sums[j].fill(splat<V>(0));
-        const Index key = std::min(first + j, step.keys - 1);
-        k[j] = step.k.origin + key * step.k.pitch;
-        for (Index line = 0; line < v_bytes; line += cache_line_bytes)
-          prefetch(step.v.origin + key * step.v.pitch + line);
+        k[j] = step.k.origin + std::min(first + j, step.keys - 1) * step.k.pitch;
       }
+      const Index ahead = block_keys * step.k.pitch;
       const Index size = step.head_size;
       for (Index channel = 0; channel < size; channel += lanes) {
 #pragma GCC unroll 4
         for (Index j = 0; j < Keys; ++j) {
-          const V values = Stored::read(k[j] + channel * Stored::element_bytes);
+          const Index offset = channel * Stored::element_bytes;
+          if (offset % cache_line_bytes == 0) prefetch(k[j] + ahead + offset);
+          const V values = Stored::read(k[j] + offset);
 #pragma GCC unroll 4
           for (int i = 0; i < Queries; ++i)
             sums[j][i] = hn::MulAdd(read(step.q + i * size + channel), values, sums[j][i]);
@@ -273,11 +272,11 @@ struct Few : Softmaxes<typename Floats<Type>::T> {
     for (PerQuery& sum : sums) sum.fill(splat<V>(0));
     const Index offset = channel * Stored::element_bytes;
     const std::byte* v = step.v.origin + offset;
-    const std::byte* next_k = step.k.origin + block_keys * step.k.pitch + offset;
-    for (Index key = 0; key < step.keys; ++key, v += step.v.pitch, next_k += step.k.pitch) {
+    const Index ahead = block_keys * step.v.pitch;
+    for (Index key = 0; key < step.keys; ++key, v += step.v.pitch) {
 #pragma GCC unroll 4
       for (int j = 0; j < Width; ++j) {
-        if (j * Stored::vector_bytes % cache_line_bytes == 0) prefetch(next_k + j * Stored::vector_bytes);
+        if (j * Stored::vector_bytes % cache_line_bytes == 0) prefetch(v + ahead + j * Stored::vector_bytes);
         const V values = Stored::read(v + j * Stored::vector_bytes);
 #pragma GCC unroll 4
         for (int i = 0; i < Queries; ++i)
