@@ -85,6 +85,14 @@ ScStatus sc_describe_op(const char* definition, const char** json, ScMessage* wh
   });
 }
 
+ScStatus sc_shorten_line(const char* line, const char** text, ScMessage* why) {
+  thread_local std::string kept;
+  return status_of(why, [&] {
+    kept = to_line(parse_case(line).steps);
+    *text = kept.c_str();
+  });
+}
+
 ScStatus sc_infer(const ScCall* call, size_t output, DLTensor* result, ScMessage* why) {
   return status_of(why, [&] {
     const DecodedCall decoded(*call);

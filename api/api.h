@@ -42,6 +42,9 @@ void sc_restore_built_in_ops(void);
 const char* sc_tables(void);
 ScStatus sc_describe_op(const char* definition, const char** json, ScMessage* why);
 
+/* The shortest spelling of a valid case line, which lasts as long. */
+ScStatus sc_shorten_line(const char* line, const char** text, ScMessage* why);
+
 /* Sets the rank, shape and dtype of an output that the call has in name only. `shape` has room for 8. */
 ScStatus sc_infer(const ScCall* call, size_t output, DLTensor* result, ScMessage* why);
 /* Runs a call. For host tensors it returns when the result is there. */

@@ -66,6 +66,34 @@ class Spread {
   std::multimap<double, std::string> values_;
 };
 
+/// Where a captured program's time goes.
+class TimeShares {
+ public:
+  void add(const CaseLine& line, const perf::Timing& timing) {
+    const std::optional<Index> calls = perf::calls_of(line);
+    if (!calls) return;
+    untimed_ += timing.samples.empty() ? 1 : 0;
+    if (timing.samples.empty()) return;
+    const double seconds = static_cast<double>(*calls) * timing.seconds;
+    lines_.emplace(seconds, fmt::format("{:5} x  {}", *calls, line.text));
+    total_ += seconds;
+  }
+
+  void print(std::string_view workload, std::string_view backend) const {
+    if (lines_.empty()) return;
+    fmt::print("{}, {}, all calls together: {}{}\n", workload, backend, formats::time_text(total_),
+               untimed_ > 0 ? fmt::format(", without {} cases that got no time", untimed_) : "");
+    int room = 10;
+    for (auto next = lines_.rbegin(); next != lines_.rend() && room > 0; ++next, --room)
+      fmt::print("  {:5.1f}% {}\n", 100 * next->first / total_, next->second);
+  }
+
+ private:
+  std::multimap<double, std::string> lines_;
+  double total_ = 0;
+  int untimed_ = 0;
+};
+
 std::map<std::string, std::string> context_of(const Arguments& arguments, const Contestants& contestants) {
   std::map<std::string, std::string> context = formats::environment();
   context.insert({{"format", "stridecheck-bench"},
@@ -96,16 +124,19 @@ class Benchmark {
   void run(const Workload& workload) {
     Spread ratios;
     Spread shares;
+    TimeShares times;
     for (const CaseLine& line : workload.cases) {
       if (conformance::interrupting_signal != 0) break;
       const perf::Measurement measurement = perf::measure(line.steps, contestants_.backends(), start(line));
       keep(workload.name, line, measurement);
       ratios.add(measurement.backends.front().ratio_to_best_peer, line.text);
       shares.add(measurement.backends.front().share_of_limit, line.text);
+      times.add(line, measurement.backends.front());
     }
     const std::string& subject = contestants_.backends().front().name();
     ratios.print(workload.name, subject, "ratio to the best peer");
     shares.print(workload.name, subject, "share of the limit");
+    times.print(workload.name, subject);
     if (workload.name == perf::random_layouts_name) shares.print_least();
   }
 
@@ -145,7 +176,7 @@ class Benchmark {
 
   void keep(const std::string& label, const CaseLine& line, const perf::Measurement& measurement,
             std::optional<int> swept_threads = {}) {
-    json_.add(label, line.text, measurement, swept_threads);
+    json_.add(label, line, measurement, swept_threads);
     if (Clock::now() >= next_save_) {
       const Clock::time_point began = Clock::now();
       file_.write_partial(json_.text());

@@ -2,6 +2,8 @@
 
 #include <sstream>
 
+#include "stridecheck/perf/workloads.hpp"
+
 namespace stridecheck::perf {
 namespace {
 
@@ -25,12 +27,17 @@ BenchmarkJson::BenchmarkJson(const std::map<std::string, std::string>& context) 
   for (const auto& [key, value] : context) benchmark::AddCustomContext(key, value);
 }
 
-void BenchmarkJson::add(const std::string& workload, const std::string& line, const Measurement& measurement,
+void BenchmarkJson::add(const std::string& workload, const CaseLine& line, const Measurement& measurement,
                         std::optional<int> swept_threads) {
-  const std::string name = swept_threads ? fmt::format("{}/threads:{}", line, *swept_threads) : line;
+  const std::string name =
+      swept_threads ? fmt::format("{}/threads:{}", line.text, *swept_threads) : line.text;
+  const std::size_t first = runs_.size();
   for (const Timing& timing : measurement.backends) add_runs(workload, name, measurement, timing);
   for (const Timing* limit : {&measurement.limit, &measurement.peak}) {
     if (!limit->samples.empty()) add_runs(workload, name, measurement, *limit);
+  }
+  if (const std::optional<Index> calls = calls_of(line)) {
+    for (Run& run : std::span(runs_).subspan(first)) run.counters["calls"] = static_cast<double>(*calls);
   }
 }
 

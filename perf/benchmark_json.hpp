@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "stridecheck/core/case_line.hpp"
 #include "stridecheck/perf/measure.hpp"
 
 namespace stridecheck::perf {
@@ -13,7 +14,7 @@ class BenchmarkJson {
   explicit BenchmarkJson(const std::map<std::string, std::string>& context);
 
   /// Where a case is timed on several numbers of threads, `swept_threads` tells its entries apart.
-  void add(const std::string& workload, const std::string& line, const Measurement& measurement,
+  void add(const std::string& workload, const CaseLine& line, const Measurement& measurement,
            std::optional<int> swept_threads = {});
 
   std::string text() const;

@@ -1,5 +1,8 @@
 #include "stridecheck/perf/workloads.hpp"
 
+#include <cctype>
+#include <charconv>
+
 #include "stridecheck/core/backend.hpp"
 
 namespace stridecheck::perf {
@@ -39,6 +42,16 @@ constexpr std::array fused_layouts{
 };
 
 }  // namespace
+
+std::optional<Index> calls_of(const CaseLine& line) {
+  std::string rest = line.comment;
+  std::erase_if(rest, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  constexpr std::string_view label = "#calls:";
+  if (!rest.starts_with(label)) return std::nullopt;
+  Index count = 0;
+  const char* const end = std::from_chars(rest.data() + label.size(), rest.data() + rest.size(), count).ptr;
+  return count > 0 && *end == 0 ? std::optional(count) : std::nullopt;
+}
 
 Workload read_workload(const std::filesystem::path& path) {
   Workload workload{path.stem(), read_case_file(path)};

@@ -12,6 +12,9 @@ struct Workload {
 /// Throws InputError for a line of several calls, which cannot be timed.
 Workload read_workload(const std::filesystem::path& path);
 
+/// How often a program made this call, if its comment is `# calls: N`.
+std::optional<Index> calls_of(const CaseLine& line);
+
 /// The files of perf/workloads/.
 std::vector<Workload> built_in_workloads();
 

@@ -128,6 +128,8 @@ class TimedCase:
     line: str
     bytes: float
     flops: float
+    calls: int = 0
+    """How often a captured program made it."""
     timings: dict[str, Timing] = field(default_factory=dict)
     untimed: dict[str, str] = field(default_factory=dict)
     """For each backend without a time, its verdict and the reason."""
@@ -151,6 +153,16 @@ class Workload:
 
     def timings(self, backend: str) -> list[Timing]:
         return [case.timings[backend] for case in self.cases.values() if backend in case.timings]
+
+    def time_shares(self, backend: str) -> list[tuple[TimedCase, float]]:
+        """Of a captured program, the largest first."""
+        counted = [case for case in self.cases.values() if case.calls and backend in case.timings]
+        seconds = [case.calls * case.timings[backend].seconds for case in counted]
+        total = sum(seconds)
+        return sorted(
+            ((case, time / total) for case, time in zip(counted, seconds, strict=True)),
+            key=lambda pair: -pair[1],
+        )
 
     def ratios(self, backend: str) -> Spread | None:
         return Spread.of([timing.ratio for timing in self.timings(backend)])

@@ -235,7 +235,9 @@ def _bench_run(document: Json) -> BenchRun:
             run.peers.add(backend)
         name = entry.get("label", "")
         workload = workloads.setdefault(name, Workload(name))
-        case = workload.cases.setdefault(line, TimedCase(line, float(entry["bytes"]), float(entry["flops"])))
+        case = workload.cases.setdefault(
+            line, TimedCase(line, float(entry["bytes"]), float(entry["flops"]), int(entry.get("calls", 0)))
+        )
         if failed:
             case.untimed[backend] = str(entry["error_message"])
         else:
