@@ -85,7 +85,13 @@ def test_a_form_that_we_lack_is_listed_with_its_reason(tmp_path):
         tmp_path, lambda: (x.add(x, alpha=2), sparse * 2, x + half, x.to(torch.complex64), x.max())
     )
     assert not calls.cases
-    reasons = ["alpha is not 1", "not a strided tensor", "f16", "complex64", "no axis"]
+    reasons = [
+        "alpha is not 1",
+        "not a plain strided tensor",
+        "f16",
+        "no op takes torch.complex64",
+        "no axis",
+    ]
     assert [reason in op for reason, op in zip(reasons, calls.skipped, strict=True)] == [True] * 5
 
 

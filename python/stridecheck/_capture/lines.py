@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from stridecheck import _native
+from stridecheck import _native, _tables
 from stridecheck._frameworks import framework_named
 
 _ALIGNMENT_BYTES = 64
@@ -23,10 +23,10 @@ class Call:
 
 
 def dtype_name(dtype: torch.dtype) -> str:
-    try:
-        return framework_named("torch").name_of(dtype)
-    except (KeyError, TypeError, ValueError):
-        raise ValueError(f"no op takes {dtype}") from None
+    name = framework_named("torch").name_of(dtype)
+    if name not in _tables.dtypes():
+        raise ValueError(f"no op takes {dtype}")
+    return name
 
 
 def _list(numbers: Any) -> str:
@@ -42,8 +42,8 @@ def _first_byte(tensor: torch.Tensor) -> int:
 def _operand_texts(tensors: list[torch.Tensor]) -> list[str]:
     sharers = defaultdict(list)
     for tensor in tensors:
-        if not isinstance(tensor, torch.Tensor) or tensor.layout != torch.strided or tensor.is_nested:
-            raise ValueError("an operand is not a strided tensor")
+        if not isinstance(tensor, torch.Tensor):
+            raise ValueError("an operand is a number")
         sharers[tensor.untyped_storage()._cdata].append(tensor)
     texts = []
     for tensor in tensors:

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from stridecheck._capture.aten import TRANSLATORS
 from stridecheck._capture.calls import Calls
@@ -28,6 +29,16 @@ def _is_composite(op: Any) -> bool:
         return False
     has_kernel = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, op.name())
     return bool(has_kernel("CompositeImplicitAutograd")) and not any(map(has_kernel, ("CPU", "CUDA")))
+
+
+def _is_plain(value: Any) -> bool:
+    if not isinstance(value, torch.Tensor):
+        return True
+    return (
+        type(value) in (torch.Tensor, torch.nn.Parameter)
+        and value.layout == torch.strided
+        and not value.is_nested
+    )
 
 
 def _by_name(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -64,6 +75,8 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             self._calls.skipped[name] += 1
             return
         try:
+            if not all(map(_is_plain, tree_leaves((arguments, result)))):
+                raise ValueError("an operand is not a plain strided tensor")
             self._calls.cases[line_of(translate(arguments, result))] += 1
         except ValueError as error:
-            self._calls.skipped[f"{name}: {error}"] += 1
+            self._calls.skipped[f"{name}: {str(error).removeprefix(f'{name}: ')}"] += 1
