@@ -76,12 +76,11 @@ class Attention {
       if (output == 0) return Expected::exactly(0);
       return rules_.canonical() ? Expected::exactly(-INFINITY) : Expected::anything(-INFINITY);
     }
-    const auto nans =
-        std::ranges::count_if(live, [](const Score<Wide>& score) { return std::isnan(score.value); });
-    if (nans > 0) {
+    if (std::ranges::any_of(live, [](const Score<Wide>& score) { return std::isnan(score.value); })) {
       Expected expected = Expected::exactly(NAN);
       // A maximum that drops NaN makes such a row look fully masked.
-      if (nans == std::ssize(live) && rules_.lenient)
+      const auto counts = [](const Score<Wide>& score) { return score.value > -INFINITY; };
+      if (std::ranges::none_of(live, counts) && rules_.lenient)
         output == 0 ? expected.admit(0) : void(expected.may_be_anything = true);
       return expected;
     }

@@ -25,6 +25,8 @@ struct Movers {
   void (*move)(const Grid& to, const Grid& from, const GridShape& shape, Prefetcher& ahead);
   /// Copies bytes, with whole cache lines going past the cache if `stream` is set.
   void (*copy)(std::byte* to, const std::byte* from, Index bytes, bool stream, Prefetcher& ahead);
+  /// Prefetches a run of the same length at `next` meanwhile.
+  void (*copy_before)(std::byte* to, const std::byte* from, Index bytes, bool stream, const std::byte* next);
   /// Once for each step of `rows`. Null where there are no vectors.
   void (*shuffle)(std::byte* to, const std::byte* from, const Shuffle& shuffle, const plan::Axis& rows,
                   Prefetcher& ahead);

@@ -44,27 +44,21 @@ class Gatherer {
       case 8: return walk(first, last, copy_cell<8>);
       default: break;
     }
-    Prefetcher none;
-    walk(first, last,
-         [&](std::byte* to, const std::byte* from) { movers_.copy(to, from, cell_bytes_, stream_, none); });
+    walk(first, last, [&](std::byte* to, const std::byte* from, const std::byte* next) {
+      movers_.copy_before(to, from, cell_bytes_, stream_, next);
+    });
     if (stream_) movers_.fence();
   }
 
  private:
   template <std::size_t Bytes>
   static constexpr auto copy_cell =
-      [](std::byte* to, const std::byte* from) { std::memcpy(to, from, Bytes); };
-
-  /// The hardware cannot foresee where a slice begins, but soon follows a long one.
-  void prefetch(const std::byte* slice) const {
-    for (Index line = 0; line < std::min<Index>(cell_bytes_, 512); line += cache_line_bytes)
-      __builtin_prefetch(slice + line, 0, 2);
-  }
+      [](std::byte* to, const std::byte* from, const std::byte* /*next*/) { std::memcpy(to, from, Bytes); };
 
   template <class Copy>
   void walk(Index first, Index last, Copy copy_one) const {
     const Index count = std::ssize(indices_);
-    const Index ahead = std::clamp<Index>(2048 / cell_bytes_, 1, 16);
+    const Index ahead = std::clamp<Index>(8192 / cell_bytes_, 1, 16);
     const Index out_step = lines_.step_bytes[0];
     const Index x_step = lines_.step_bytes[1];
     const plan::Axis cells = inner_[0];
@@ -77,10 +71,9 @@ class Gatherer {
       const std::byte* const x = lines_.origin[1] + outer.offsets()[1];
       const Index end = std::min(count, start + last - done);
       if (cells.extent == 1) {
-        for (Index i = start; i < end; ++i) {
-          if (cell_bytes_ > 8) prefetch(x + indices_[std::min(i + ahead, count - 1)] * x_step);
-          copy_one(out + i * out_step, x + indices_[i] * x_step);
-        }
+        for (Index i = start; i < end; ++i)
+          copy_one(out + i * out_step, x + indices_[i] * x_step,
+                   x + indices_[std::min(i + ahead, count - 1)] * x_step);
         continue;
       }
       plan::Odometer place(rest, 0);
@@ -88,7 +81,8 @@ class Gatherer {
         std::byte* const to = out + i / repeats * out_step + place.offsets()[0];
         const std::byte* const from = x + indices_[i / repeats] * x_step + place.offsets()[1];
         for (Index j = 0; j < cells.extent; ++j)
-          copy_one(to + j * cells.stride_bytes[0], from + j * cells.stride_bytes[1]);
+          copy_one(to + j * cells.stride_bytes[0], from + j * cells.stride_bytes[1],
+                   from + (j + 1) * cells.stride_bytes[1]);
       }
     }
   }

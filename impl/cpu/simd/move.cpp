@@ -40,6 +40,20 @@ void copy_bytes(std::byte* to, const std::byte* from, Index bytes, bool stream, 
   copy_inline(to + at, from + at, bytes - at);
 }
 
+void copy_before(std::byte* to, const std::byte* from, Index bytes, bool stream, const std::byte* next) {
+  Index at = std::min(-reinterpret_cast<std::intptr_t>(to) & (cache_line_bytes - 1), bytes);
+  copy_inline(to, from, at);
+  prefetch(next);
+  for (; at + cache_line_bytes <= bytes; at += cache_line_bytes) {
+    // The hardware soon follows a long run by itself.
+    if (at < 16384) prefetch(next + at + cache_line_bytes - 1);
+#pragma GCC unroll 4
+    for (Index i = 0; i < cache_line_bytes; i += word_vector_bytes)
+      store(load(Words(), from + at + i), Words(), to + at + i, stream);
+  }
+  copy_inline(to + at, from + at, bytes - at);
+}
+
 /// A contiguous run from one element, every other one or a reversed run. False if it is none, or too short.
 template <class T>
 HWY_INLINE bool move_in_vectors(std::byte* to, const std::byte* from, Index from_step, Index count) {
@@ -180,7 +194,7 @@ void move_grid(const Grid& to, const Grid& from, const GridShape& shape, Prefetc
 void fence() { hwy::FlushStream(); }
 
 const Movers& get_movers() {
-  static constexpr Movers all{move_grid, copy_bytes, shuffle_rows, fence};
+  static constexpr Movers all{move_grid, copy_bytes, copy_before, shuffle_rows, fence};
   return all;
 }
 
