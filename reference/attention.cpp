@@ -249,7 +249,9 @@ class Attention {
             : Both<Wide>{
                   sound_shifts_[e] / (1 - total_error_.sound) + (rounded + growth_.sound) * magnitudes_[e],
                   tight_shifts_[e] / (1 - total_error_.tight) + (rounded + growth_.tight) * magnitudes_[e]};
-    const Wide lost = underflows_[e] + static_cast<Wide>(weights_.size()) * accumulator_.underflow;
+    // A subnormal weight may be rounded both before and after it is normalised.
+    const Wide lost =
+        (step > 0 ? 3 : 1) * underflows_[e] + static_cast<Wide>(weights_.size()) * accumulator_.underflow;
     Expected expected = Expected::around(value, mixed.sound + growth_.sound * std::abs(value) + lost,
                                          mixed.tight + growth_.tight * std::abs(value) + lost);
     // Scores in a half type err by so much that a symmetric bound would also admit a wrong scale.

@@ -36,6 +36,18 @@ def test_a_wrong_scale_shows_in_bf16_without_an_lse(factor):
     assert sc.check("attention", scaled, dtypes="bf16", cases=[line]).counts["wrong"] == 1
 
 
+def test_a_subnormal_weight_may_be_rounded_twice():
+    def stepwise(q, k, v, scale):
+        scores = (q.astype("f4") @ k.astype("f4").swapaxes(2, 3)).astype("f2") * np.float16(scale)
+        powers = np.exp(scores - scores.max(-1, keepdims=True)).astype("f4")
+        weights = (powers / powers.sum(-1, keepdims=True)).astype("f2")
+        return (weights.astype("f4") @ v.astype("f4")).astype("f2")
+
+    lines = [f"attention f16 q=[1,1,6,28] k=[1,1,16,28] v=[1,1,16,24] data=peak seed={i}" for i in range(40)]
+    report = sc.check("attention", stepwise, dtypes="f16", cases=lines)
+    assert report.ok, report
+
+
 def test_topk_may_break_ties_and_order_its_results_in_any_way():
     def unsorted(x, k, axis):
         index = np.take(np.argsort(x, axis, kind="stable"), range(x.shape[axis] - k, x.shape[axis]), axis)
