@@ -162,8 +162,9 @@ struct ListingIndices {
 
 /// The thread of the first of equal indices adds them all in order, so there are no atomics, and one
 /// rounding.
+// Left to itself, ptxas would spill registers to fit in more blocks.
 template <class E>
-__global__ void __launch_bounds__(most_line_threads)
+__global__ void __launch_bounds__(most_line_threads, 1)
     add_sorted(const __grid_constant__ SliceWalk walk, const Ranked* sorted) {
   using T = typename E::Total;
   for (Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x; i < walk.count;
