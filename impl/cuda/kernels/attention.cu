@@ -200,7 +200,7 @@ class AttentionBlock {
 };
 
 template <class E>
-__global__ void __launch_bounds__(most_warps* warp_lanes) attend(const __grid_constant__ Attending call) {
+__global__ void __launch_bounds__(most_warps* warp_lanes, 1) attend(const __grid_constant__ Attending call) {
   SC_SHARED(AttentionTiles<typename E::Compute>, tiles, [1]);
   for (Index block = blockIdx.x; block < call.blocks; block += gridDim.x)
     AttentionBlock<E>(call, tiles[0], block).run();

@@ -102,7 +102,7 @@ __device__ void finish_pack(const Tiles& tiles, const Tile& tile, const Functor&
 }
 
 template <class Functor>
-__global__ void __launch_bounds__(most_map_threads)
+__global__ void __launch_bounds__(most_map_threads, 2)
     map_tiles(const __grid_constant__ Tiles tiles, const Functor functor) {
   using In = typename Functor::In;
   SC_DYNAMIC_SHARED(In, shared);
