@@ -75,10 +75,17 @@ TEST(Domain, ServesEveryOp) {
 
 TEST(Domain, MovesTiedDimensionsTogetherAndKeepsLongRows) {
   for (const char* conditions : {"d in [64,128], e == d", "d == e, e == 128, h == g, l == s, s % 64 == 0"}) {
-    const auto is_long_probe = [](const Generated& made) {
-      return made.steps.back().data == Data::probe && made.steps.back().inputs[1].shape[2] >= 1024;
-    };
-    EXPECT_GT(std::ranges::count_if(generated(OpId::attention, conditions), is_long_probe), 1) << conditions;
+    const Domain domain(op_of(OpId::attention), conditions);
+    const Generator generator(op_of(OpId::attention), DType::bf16, 1, &domain);
+    Index long_probes = 0;
+    for (Index i = 0; i < generator.brief_size() && long_probes < 2; ++i) {
+      if (generator.fault_at(i) != FaultClass::accumulator) continue;
+      const Generated made = generator.at(i);
+      if (made.left_out_by != nullptr || made.steps.empty()) continue;
+      const Step& step = made.steps.back();
+      long_probes += step.data == Data::probe && step.inputs[1].shape[2] >= 1024 ? 1 : 0;
+    }
+    EXPECT_EQ(long_probes, 2) << conditions;
   }
 }
 
