@@ -20,9 +20,9 @@ struct Extent {
 std::vector<Extent> extents_of(const Call& call, std::size_t operand, const conformance::CaseMemory& memory) {
   const View& view = call.operand(operand);
   if (view.count() == 0) return {{memory.working(), 0}};
-  const Index lowest =
-      view.bytes() - memory.working() + reach_of(view.shape, view.strides).first * view.element_bytes();
-  const Index highest = lowest + reach_of(view.shape, view.strides).size() * view.element_bytes();
+  const Reach reach = reach_of(view.shape, view.strides);
+  const Index lowest = view.bytes() - memory.working() + reach.first * view.element_bytes();
+  const Index highest = lowest + reach.size() * view.element_bytes();
   Index left =
       round_up(static_cast<Index>(static_cast<double>(touched_bytes(view)) * touched_share(call, operand)),
                cache_line_bytes);

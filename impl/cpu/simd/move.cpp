@@ -20,20 +20,29 @@ constexpr Index word_vector_bytes = hn::MaxLanes(Words()) * sizeof(std::uint64_t
 /// Between turns of the prefetcher.
 constexpr Index piece_bytes = Prefetcher::burst_bytes;
 
+/// Copies what lies before the first whole cache line of `to`, and returns its length.
+HWY_INLINE Index copy_head(std::byte* to, const std::byte* from, Index bytes) {
+  const Index head = std::min(-reinterpret_cast<std::intptr_t>(to) & (cache_line_bytes - 1), bytes);
+  copy_inline(to, from, head);
+  return head;
+}
+
+HWY_INLINE void copy_cache_line(std::byte* to, const std::byte* from, bool stream) {
+#pragma GCC unroll 4
+  for (Index i = 0; i < cache_line_bytes; i += word_vector_bytes)
+    store(load(Words(), from + i), Words(), to + i, stream);
+}
+
 void copy_bytes(std::byte* to, const std::byte* from, Index bytes, bool stream, Prefetcher& ahead) {
   if (!stream && !ahead.is_active() && bytes > piece_bytes) {
     std::memcpy(to, from, static_cast<std::size_t>(bytes));
     return;
   }
-  Index at = std::min(-reinterpret_cast<std::intptr_t>(to) & (cache_line_bytes - 1), bytes);
-  copy_inline(to, from, at);
+  Index at = copy_head(to, from, bytes);
   for (Index done = 0; done < bytes; done += piece_bytes) {
     for (const Index last = std::min(at + piece_bytes, bytes); at + cache_line_bytes <= last;
          at += cache_line_bytes) {
-#pragma GCC unroll 4
-      for (Index i = 0; i < cache_line_bytes; i += word_vector_bytes) {
-        store(load(Words(), from + at + i), Words(), to + at + i, stream);
-      }
+      copy_cache_line(to + at, from + at, stream);
     }
     ahead.did(std::min(piece_bytes, bytes - done));
   }
@@ -41,15 +50,12 @@ void copy_bytes(std::byte* to, const std::byte* from, Index bytes, bool stream, 
 }
 
 void copy_before(std::byte* to, const std::byte* from, Index bytes, bool stream, const std::byte* next) {
-  Index at = std::min(-reinterpret_cast<std::intptr_t>(to) & (cache_line_bytes - 1), bytes);
-  copy_inline(to, from, at);
+  Index at = copy_head(to, from, bytes);
   prefetch(next);
   for (; at + cache_line_bytes <= bytes; at += cache_line_bytes) {
     // The hardware soon follows a long run by itself.
     if (at < 16384) prefetch(next + at + cache_line_bytes - 1);
-#pragma GCC unroll 4
-    for (Index i = 0; i < cache_line_bytes; i += word_vector_bytes)
-      store(load(Words(), from + at + i), Words(), to + at + i, stream);
+    copy_cache_line(to + at, from + at, stream);
   }
   copy_inline(to + at, from + at, bytes - at);
 }

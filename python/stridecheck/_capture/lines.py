@@ -41,20 +41,20 @@ def _first_byte(tensor: torch.Tensor) -> int:
 
 def _operand_texts(tensors: list[torch.Tensor]) -> list[str]:
     sharers = defaultdict(list)
-    for tensor in tensors:
+    for place, tensor in enumerate(tensors):
         if not isinstance(tensor, torch.Tensor):
             raise ValueError("an operand is a number")
-        sharers[tensor.untyped_storage()._cdata].append(tensor)
-    texts = []
-    for tensor in tensors:
-        storage = tensor.untyped_storage()._cdata
+        sharers[tensor.untyped_storage()._cdata].append((place, tensor, _first_byte(tensor)))
+    texts = [""] * len(tensors)
+    for number, views in enumerate(sharers.values()):
         # Where a view lies in a large buffer makes no difference beyond its alignment.
-        start = min(map(_first_byte, sharers[storage])) // _ALIGNMENT_BYTES * _ALIGNMENT_BYTES
-        offset = (_first_byte(tensor) - start) // tensor.element_size()
-        name = f"@m{list(sharers).index(storage)}" if len(sharers[storage]) > 1 else ""
-        texts.append(
-            f"{dtype_name(tensor.dtype)}{_list(tensor.shape)}:{_list(tensor.stride())}+{offset}{name}"
-        )
+        start = min(first for _, _, first in views) // _ALIGNMENT_BYTES * _ALIGNMENT_BYTES
+        name = f"@m{number}" if len(views) > 1 else ""
+        for place, tensor, first in views:
+            layout = (
+                f"{_list(tensor.shape)}:{_list(tensor.stride())}+{(first - start) // tensor.element_size()}"
+            )
+            texts[place] = f"{dtype_name(tensor.dtype)}{layout}{name}"
     return texts
 
 
