@@ -48,11 +48,15 @@ class CpuBackend : public HostBackend {
   void run(const Call& call, int threads) override {
     Options options = options_;
     options.threads = threads;
+    std::string plans;
+    if (prints_plans_) options.plans = &plans;
     cpu::run(call, options);
+    if (prints_plans_) std::fputs(plans.c_str(), stderr);
   }
 
  private:
   Options options_;
+  bool prints_plans_ = std::getenv("STRIDECHECK_PRINT_PLANS") != nullptr;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "stridecheck/impl/cpu/options.hpp"
 #include "stridecheck/impl/cpu/span_kernel.hpp"
+#include "stridecheck/impl/plan/access.hpp"
 
 namespace stridecheck::cpu {
 
@@ -24,12 +25,17 @@ inline Stores stores_for(Index traffic_bytes, const Options& options) {
   return traffic_bytes > options.tuning.streaming_bytes ? Stores::streamed : Stores::cached;
 }
 
+inline plan::Residence residence_for(Index traffic_bytes, const Options& options) {
+  return traffic_bytes > options.tuning.prefetching_bytes ? plan::Residence::memory : plan::Residence::cache;
+}
+
 /// For a softmax or a norm, which reads as much as it writes.
-inline bool streams_result(const Call& call, const Options& options) {
+inline plan::Output output_of(const Call& call, const Options& options) {
   const View& out = call.out;
   const bool aligned = reinterpret_cast<std::intptr_t>(out.data) % out.element_bytes() == 0;
-  return aligned && out.data != call.inputs.front().data &&
-         stores_for(2 * out.count() * out.element_bytes(), options) == Stores::streamed;
+  const bool streams = aligned && out.data != call.inputs.front().data &&
+                       stores_for(2 * out.count() * out.element_bytes(), options) == Stores::streamed;
+  return streams ? plan::Output::streamable : plan::Output::cached;
 }
 
 }  // namespace stridecheck::cpu

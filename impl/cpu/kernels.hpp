@@ -23,6 +23,10 @@ struct Shuffle;
 struct Movers {
   /// Copies cells between grids that do not overlap, by the fastest means that their layouts allow.
   void (*move)(const Grid& to, const Grid& from, const GridShape& shape, Prefetcher& ahead);
+  /// For a transpose whose sides are a cache line or more, or to stream cells of whole lines. With `stream`,
+  /// each row of the target must be whole lines. Null where a vector is less than a line.
+  void (*move_lines)(const Grid& to, const Grid& from, const GridShape& shape, bool stream,
+                     Prefetcher& ahead);
   /// Copies bytes, with whole cache lines going past the cache if `stream` is set.
   void (*copy)(std::byte* to, const std::byte* from, Index bytes, bool stream, Prefetcher& ahead);
   /// Prefetches a run of the same length at `next` meanwhile.
@@ -33,9 +37,16 @@ struct Movers {
   /// Orders streamed stores before what follows. A thread calls it before it hands its work over.
   void (*fence)();
 
-  void move_now(const Grid& to, const Grid& from, const GridShape& shape) const {
-    Prefetcher none;
-    move(to, from, shape, none);
+  /// For one grid that has no plan.
+  void move_now(const Grid& to, const Grid& from, const GridShape& shape,
+                plan::Residence source = plan::Residence::memory) const {
+    Prefetcher none(source);
+    if (source == plan::Residence::cache && move_lines != nullptr &&
+        transposes_to_whole_lines(to, from, shape)) {
+      move_lines(to, from, shape, false, none);
+    } else {
+      move(to, from, shape, none);
+    }
   }
 };
 

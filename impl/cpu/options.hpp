@@ -40,6 +40,12 @@ struct Options {
   int threads = 0;  ///< The most to use; 0 for OpenMP's default.
   InstructionSet instruction_set = available_instruction_sets().front();
   Tuning tuning = {};
+  /// If set, a call that needs a plan appends a line for each.
+  std::string* plans = nullptr;
+
+  void note_plan(auto describe) const {
+    if (plans != nullptr) *plans += describe() + '\n';
+  }
 };
 
 }  // namespace stridecheck::cpu

@@ -45,17 +45,23 @@ void parallel_for(Index count, Index cost_bytes, const Options& options,
   const Index by_cost = cost_bytes / (options.tuning.bytes_per_thread * piece_cost_in_wakeups * shares);
   const Index per_share = std::clamp<Index>(std::min(by_cost, count / shares), 1, most_pieces_per_share);
   const Index pieces = per_share * shares;
-  const auto start_of = [&](Index piece) { return count / pieces * piece + count % pieces * piece / pieces; };
-
   std::array<std::atomic<std::int16_t>, most_shares> taken{};
   std::atomic_flag failed;
   std::exception_ptr failure;
-#pragma omp parallel num_threads(shares)
+// By value, since each cache line that a thread reads from this one's stack is a miss.
+#pragma omp parallel num_threads(shares) firstprivate(count, shares, per_share, pieces, work)
   try {
-    // OpenMP may give fewer threads than were asked for.
-    const bool helps = per_share > 1 || omp_get_num_threads() < shares;
-    for (Index turn = 0; turn < (helps ? shares : 1); ++turn) {
-      const Index share = (omp_get_thread_num() + turn) % shares;
+    const auto start_of = [&](Index piece) {
+      return count / pieces * piece + count % pieces * piece / pieces;
+    };
+    const Index own = omp_get_thread_num();
+    if (per_share == 1) {
+      // OpenMP may give fewer threads than were asked for.
+      for (Index share = own; share < shares; share += omp_get_num_threads())
+        work(start_of(share), start_of(share + 1));
+    }
+    for (Index turn = 0; turn < shares && per_share > 1; ++turn) {
+      const Index share = (own + turn) % shares;
       for (Index piece = taken[share]++; piece < per_share; piece = taken[share]++) {
         work(start_of(share * per_share + piece), start_of(share * per_share + piece + 1));
       }

@@ -16,6 +16,7 @@ int threads_for(Index cost_bytes, const Options& options);
 /// For work inside a parallel_for.
 inline Options on_one_thread(Options options) {
   options.threads = 1;
+  options.plans = nullptr;
   return options;
 }
 

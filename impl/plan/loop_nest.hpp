@@ -17,6 +17,8 @@ using PerOperand = std::array<Index, max_operands>;
 struct Axis {
   Index extent = 1;
   PerOperand stride_bytes{};
+
+  friend bool operator==(const Axis&, const Axis&) = default;
 };
 
 /// `tile` splits every axis in two.

@@ -34,8 +34,9 @@ class BlockChooser {
         size_(tiling.element_bytes),
         axes_(joined(tiling.columns().axes, tiling.rows().axes)),
         split_(tiling.columns().axes.size()),
-        shape_(axes_, {tiling.reduces && volume(tiling.terms.axes) > vector_run / 2 ? 0 : size_, size_}) {}
+        shape_(axes_, {tiling.reduces() && volume(tiling.terms.axes) > vector_run / 2 ? 0 : size_, size_}) {}
 
+  /// A kernel that `overlaps_rows` is done with each row as it goes, and gains from many in a tile.
   void choose(bool overlaps_rows) {
     grow(overlaps_rows);
     shape_.even_out();
@@ -56,12 +57,12 @@ class BlockChooser {
     Extents whole;
     for (const Axis& axis : tiling_.columns().axes) whole.push_back(axis.extent);
     const auto [axes, elements] = contiguous_start(axes_, whole, operand::x, size_);
-    if (tiling_.reduces && elements * size_ >= 2 * limits_.short_run_bytes) column_axes_ = axes;
+    if (tiling_.reduces() && elements * size_ >= 2 * limits_.short_run_bytes) column_axes_ = axes;
     fill_columns(vector_run * size_);
     if (!along && volume(tiling_.terms.axes) <= most_terms_across) {
       shape_.fill(split_, axes_.size(), [](int) { return max_size; });
     }
-    if (along && !tiling_.reduces && row_bytes <= limits_.cached_bytes / 8) {
+    if (along && !tiling_.reduces() && row_bytes <= limits_.cached_bytes / 8) {
       // A whole row is read once, which is worth a tile that leaves L2.
       fill_columns(row_bytes);
       lengthen_runs(limits_.long_run_bytes / 2, 4 * limits_.cached_bytes);
@@ -73,15 +74,15 @@ class BlockChooser {
     fill_columns(rows == 1 ? widest : std::min(widest, tile_bytes / rows));
     // Four parts of a tile are four streams from memory. A tile that is also written stays in L1.
     const Index column_bytes = shape_.volume(0, split_) * size_;
-    Index bytes = along && !tiling_.reduces ? 2 * limits_.staging_bytes : tile_bytes;
+    Index bytes = along && !tiling_.reduces() ? 2 * limits_.staging_bytes : tile_bytes;
     if (column_bytes <= 2 * limits_.staging_bytes) bytes = std::max(bytes, 4 * column_bytes);
     const auto is_direct = [&](int k) {
       return contiguous_start(axes_, shape_.extents(), k, size_).first >= split_;
     };
     if (overlaps_rows && along && column_bytes == row_bytes && is_direct(operand::x) &&
-        (tiling_.reduces || is_direct(operand::out))) {
+        (tiling_.reduces() || is_direct(operand::out))) {
       const Index most_rows =
-          std::max(vector_run, (tiling_.reduces ? 4 : 0) * limits_.cached_bytes / row_bytes);
+          std::max(vector_run, (tiling_.reduces() ? 4 : 0) * limits_.cached_bytes / row_bytes);
       bytes = std::max(bytes, std::min(most_rows, volume(tiling_.lanes.axes) / wanted_tasks) * row_bytes);
     }
     shape_.fill(split_, axes_.size(), [&](int axis) { return room(axis, bytes); });
@@ -101,7 +102,7 @@ class BlockChooser {
   }
 
   void lengthen_runs(Index run_bytes, Index tile_bytes) {
-    shape_.lengthen_runs(run_bytes, {tiling_.reduces ? 4 : 1, 1, 1, 1},
+    shape_.lengthen_runs(run_bytes, {tiling_.reduces() ? 4 : 1, 1, 1, 1},
                          [&](int axis) { return room(axis, tile_bytes); });
   }
 
@@ -120,13 +121,109 @@ class BlockChooser {
   TileShape shape_;
 };
 
+class RouteChooser {
+ public:
+  RouteChooser(RowTiling& tiling, const RowPass& pass, const TileLimits& limits)
+      : tiling_(tiling),
+        pass_(pass),
+        limits_(limits),
+        size_(tiling.element_bytes),
+        tile_(tiling.tile_axes()),
+        rows_(whole_tile(tiling.rows().axes, tiling.rows().tile)),
+        row_bytes_(tiling.columns().block * size_) {}
+
+  void choose() {
+    tiling_.routes[operand::x] = route_of_x();
+    tiling_.routes[operand::out] = tiling_.reduces() ? route_of_results() : route_of_out();
+    for (const int k : {operand::weight, operand::bias}) {
+      if (tiling_.origin[k] != nullptr && !is_contiguous(tiling_.terms, k, pass_.parameter_bytes)) {
+        tiling_.routes[k].access = Access::staged;
+      }
+    }
+  }
+
+ private:
+  static bool is_contiguous(const Side& side, int k, Index element_bytes) {
+    return contiguous_start(side.axes, side.tile, k, element_bytes).second == side.block;
+  }
+
+  bool is_cached() const { return pass_.residence == Residence::cache; }
+  bool has_long_rows() const { return row_bytes_ >= 2 * limits_.long_run_bytes; }
+
+  /// From each row of a tile to the next, if that is the same for all.
+  std::optional<Index> row_step(int k) const {
+    Axes own;
+    for (const Axis& axis : rows_) own.push_back({axis.extent, {axis.stride_bytes[k]}});
+    merge_neighbours(own);
+    if (own.size() > 1) return std::nullopt;
+    return own.empty() ? 0 : own[0].stride_bytes[0];
+  }
+
+  Route route_of_x() const {
+    constexpr int k = operand::x;
+    if (is_contiguous(tiling_.columns(), k, size_)) {
+      const std::optional<Index> step = row_step(k);
+      const bool is_plain = is_cached() || (step && (has_long_rows() || step == row_bytes_)) ||
+                            is_read_in_order(tile_, k, size_);
+      return {Access::direct, is_plain ? Prefetch::in_kernel : Prefetch::next_tile};
+    }
+    if (is_cached()) return {Access::staged};
+    // The next tile would push a large one out of L2.
+    const bool is_large = volume(tile_) * size_ > limits_.cached_bytes;
+    return {Access::staged,
+            is_plain_transpose(tile_, k, size_) && (is_large || is_read_in_order(tile_, k, size_))
+                ? Prefetch::in_move
+                : Prefetch::next_tile};
+  }
+
+  Access access_of_out() const {
+    constexpr int k = operand::out;
+    if (!is_contiguous(tiling_.columns(), k, size_)) return Access::staged;
+    if (pass_.output != Output::streamable) return Access::direct;
+    const std::optional<Index> step = row_step(k);
+    if (has_long_rows() || (step && (tiling_.alignment(k) | *step | row_bytes_) % cache_line_bytes == 0)) {
+      return Access::streamed;
+    }
+    // Short rows that lie end to end are gathered in a buffer, and streamed together.
+    const bool is_one_long_run = step == row_bytes_ && row_bytes_ * volume(rows_) >= limits_.long_run_bytes;
+    return is_one_long_run ? Access::staged_streamed : Access::direct;
+  }
+
+  Route route_of_out() const {
+    const Access access = access_of_out();
+    return {access,
+            is_cached() || (!is_staged(access) && has_long_rows()) ? Prefetch::none : Prefetch::next_tile};
+  }
+
+  /// A reduction's results may be scattered, and are many where its rows are short.
+  Route route_of_results() const {
+    if (is_contiguous(tiling_.lanes, operand::out, size_)) return {};
+    return {Access::staged,
+            tiling_.terms.blocks == 1 && tiling_.lanes.blocks >= 16 ? Prefetch::next_tile : Prefetch::none};
+  }
+
+  RowTiling& tiling_;
+  const RowPass& pass_;
+  const TileLimits& limits_;
+  Index size_;
+  Axes tile_;
+  Axes rows_;
+  Index row_bytes_;
+};
+
 }  // namespace
 
-bool RowTiling::has_contiguous_columns(int operand) const {
-  return contiguous_start(columns().axes, columns().tile, operand, element_bytes).second == columns().block;
+Index RowTiling::alignment(int operand) const {
+  return tile_alignment(lanes.axes, lanes.tile, operand, origin[operand]) |
+         tile_alignment(terms.axes, terms.tile, operand, nullptr);
 }
 
-RowTiling plan_rows(const RowNest& nest, const TileLimits& limits, bool overlaps_rows) {
+Axes RowTiling::tile_axes() const {
+  return joined(whole_tile(columns().axes, columns().tile), whole_tile(rows().axes, rows().tile));
+}
+
+RowTiling plan_rows(const RowNest& nest, const RowPass& pass, const TileLimits& limits) {
+  using Sweeps = RowTiling::Sweeps;
   RowTiling tiling{nest.origin, nest.element_bytes, {nest.lanes}, {nest.terms}};
   for (Side* side : {&tiling.lanes, &tiling.terms}) {
     arrange(side->axes, nest.lead, tiling.origin);
@@ -134,19 +231,31 @@ RowTiling plan_rows(const RowNest& nest, const TileLimits& limits, bool overlaps
     if (side->axes.empty()) side->axes.push_back({});
   }
   tiling.along_terms = prefers_terms(tiling, nest.lead);
-  tiling.reduces = nest.lead == operand::x;
-  BlockChooser(tiling, limits).choose(overlaps_rows);
+  tiling.sweeps = nest.lead == operand::x ? Sweeps::summary : Sweeps::summary_and_result;
+  tiling.residence = pass.residence;
+  const bool fuses = pass.fusion == Fusion::either_way ||
+                     pass.fusion == (tiling.along_terms ? Fusion::along_terms : Fusion::across_lanes);
+  BlockChooser(tiling, limits).choose(fuses);
+  if (!tiling.reduces() && tiling.terms.blocks == 1 && fuses) {
+    tiling.sweeps = Sweeps::fused;
+  }
   const Index block_bytes = tiling.lanes.block * volume(tiling.terms.axes) * nest.element_bytes;
   const Index worthwhile = std::min(tiling.terms.blocks, divide_up(block_bytes, limits.cached_bytes));
   tiling.segments = std::min(divide_up(wanted_tasks, tiling.lanes.blocks), worthwhile);
+  RouteChooser(tiling, pass, limits).choose();
   return tiling;
 }
 
 std::string to_string(const RowTiling& tiling) {
-  return fmt::format("{}; lanes {}; terms {}; segments {}",
-                     tiling.along_terms ? "along terms" : "across lanes",
-                     to_string(tiling.lanes.axes, tiling.lanes.tile, 2),
-                     to_string(tiling.terms.axes, tiling.terms.tile, 2), tiling.segments);
+  constexpr std::array sweeps{"summary", "summary and result", "fused"};
+  std::string text = fmt::format(
+      "{} {}: lanes {}; terms {}; segments {}", sweeps[static_cast<int>(tiling.sweeps)],
+      tiling.along_terms ? "along terms" : "across lanes", to_string(tiling.lanes.axes, tiling.lanes.tile, 2),
+      to_string(tiling.terms.axes, tiling.terms.tile, 2), tiling.segments);
+  for (int k = 0; k < max_operands; ++k) {
+    if (tiling.origin[k] != nullptr) text += (k == 0 ? "; " : ", ") + to_string(tiling.routes[k]);
+  }
+  return text;
 }
 
 }  // namespace stridecheck::plan

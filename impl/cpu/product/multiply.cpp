@@ -30,6 +30,7 @@ struct Parts {
 };
 
 /// Each part packs its own share of a and b, so parts are as few and as square as the threads allow.
+/// Cuts between rows come first: across one between columns, cores contend for the cache lines of each row.
 Parts choose_parts(const plan::Product& product, Index width, Index threads, const Options& options) {
   const Index side = options.tuning.product_side_bytes / std::max<Index>(bytes_of(sum_dtype(product)), 4);
   Index down = divide_up(product.m, side);
@@ -42,7 +43,7 @@ Parts choose_parts(const plan::Product& product, Index width, Index threads, con
   while (tasks() % threads != 0 && tasks() < 8 * threads) {
     const Parts now = parts();
     if (now.rows <= tile_rows && now.columns <= width) break;
-    ++((now.rows > now.columns && now.rows > tile_rows) || now.columns <= width ? down : across);
+    ++((2 * now.rows > now.columns && now.rows > tile_rows) || now.columns <= width ? down : across);
   }
   return parts();
 }
@@ -55,6 +56,8 @@ void multiply(const Call& call, const Options& options) {
   const ProductMethod method(product, options);
   const Index cost = cost_bytes(product);
   const Parts parts = choose_parts(product, method.panel_columns, threads_for(cost, options), options);
+  options.note_plan(
+      [&] { return fmt::format("{}; parts of {} by {}", to_string(method), parts.rows, parts.columns); });
   const Index across = divide_up(product.n, parts.columns);
   const Index each = across * divide_up(product.m, parts.rows);
 

@@ -35,33 +35,56 @@ ProductMethod::ProductMethod(const plan::Product& product, const Options& option
       few && product.b.column_bytes == size && product.n * size > tuning.tiles.long_run_bytes;
   const auto root_of_k = static_cast<Index>(std::sqrt(static_cast<double>(product.k)));
 
+  panel_columns = kind == Kind::words ? word_panel_columns : kernels_for(product, options).panel_columns;
+  const Index panel_row_bytes = panel_columns * bytes_of(sum_dtype(product));
+  // A tile several cache lines wide reads a slowly enough to take it from L2, so slices can be deep, and c is
+  // visited less often.
+  const Index widths = few ? 1 : std::max<Index>(panel_row_bytes / cache_line_bytes, 1);
+
   Index most_depth = tuning.product_depth;
+  Index block_bytes = tuning.tiles.cached_bytes;
   if (kind == Kind::dots) {
     most_depth *= 64;
   } else if (kind == Kind::word_dots) {
     // Each of the 16 lanes adds no more terms in a row than a packed slice has.
     most_depth *= 16;
+  } else if (kind == Kind::words && streams_b) {
+    most_depth = std::clamp<Index>(root_of_k / 2, 16, most_depth * word_bytes / size);
+    block_bytes = tuning.tiles.direct_bytes / 2;
   } else if (kind == Kind::words) {
-    most_depth *= word_bytes / size;
-    if (streams_b) most_depth = std::clamp<Index>(root_of_k / 2, 16, most_depth);
+    // These add a whole slice in a row, which only a narrow result allows.
+    const bool is_deep = product.out_dtype == DType::bf16 && product.m > 2 * few_rows;
+    most_depth *= word_bytes / size * (is_deep ? widths : 1);
   } else if (streams_b && native) {
     most_depth = std::clamp<Index>(root_of_k / 8, 8, most_depth);
+  } else {
+    most_depth *= widths;
   }
   depth = std::max<Index>(plan::even_part(product.k, most_depth, 8), 1);
-  panel_columns = kind == Kind::words ? word_panel_columns : kernels_for(product, options).panel_columns;
-  const Index cached =
-      kind == Kind::words && streams_b
-          ? tuning.tiles.direct_bytes / (2 * depth * size)
-          : tuning.tiles.cached_bytes / (tuning.product_depth * bytes_of(sum_dtype(product)));
-  block_columns = std::max(round_down(cached, panel_columns), panel_columns);
+  const Index packed_size = kind == Kind::words ? size : bytes_of(sum_dtype(product));
+  const Index least_depth =
+      kind != Kind::words ? tuning.product_depth : (streams_b ? 1 : tuning.product_depth * word_bytes / size);
+  const Index column_bytes = std::max(depth, least_depth) * packed_size;
+  block_columns = std::max(round_down(block_bytes / column_bytes, panel_columns), panel_columns);
 
-  const bool b_is_small = product.k * std::abs(product.b.row_bytes) <= 2 * tuning.tiles.staging_bytes;
-  packs_a = !native || product.a.column_bytes != size || (product.n > block_columns && !few);
+  const Index b_bytes = product.k * std::abs(product.b.row_bytes);
+  const bool b_is_small =
+      b_bytes <= 2 * (widths > 1 ? tuning.tiles.cached_bytes : tuning.tiles.staging_bytes);
+  packs_a = !native || product.a.column_bytes != size || (product.n > block_columns && !few && widths == 1);
   packs_b = !b_in_rows || !(few || b_is_small);
   writes_out =
       product.out_dtype == sum_dtype(product) && product.out.column_bytes == bytes_of(product.out_dtype);
   narrows_last_slice =
       kind == Kind::words && product.out_dtype == DType::bf16 && product.out.column_bytes == size;
+}
+
+std::string to_string(const ProductMethod& method) {
+  constexpr std::array kinds{"panels", "dots", "words", "word dots"};
+  return fmt::format(
+      "{}: slices of {}, blocks of {} columns; out {}, a {}, b {}", kinds[static_cast<int>(method.kind)],
+      method.depth, method.block_columns, method.writes_out ? "direct" : "staged",
+      method.packs_a ? "packed" : "direct",
+      method.packs_b && (method.kind == Kind::panels || method.kind == Kind::words) ? "packed" : "direct");
 }
 
 }  // namespace stridecheck::cpu

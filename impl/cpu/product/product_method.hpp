@@ -43,4 +43,6 @@ struct ProductMethod {
   Index panel_columns = 0;
 };
 
+std::string to_string(const ProductMethod& method);
+
 }  // namespace stridecheck::cpu

@@ -19,7 +19,7 @@ std::vector<RowSummary> summarise(const View& x, Statistic statistic, const Opti
                            {{x.shape[0], {sizeof(RowSummary), plan::stride_bytes(x, 0)}}},
                            {{x.shape[1], {0, plan::stride_bytes(x, 1)}}},
                            plan::operand::x};
-  const plan::RowTiling tiling = plan::plan_rows(nest, options.tuning.tiles);
+  const plan::RowTiling tiling = plan_rows(nest, {}, options);
   summarise_rows({tiling, x.dtype, statistic, options}, [&](const BlockCursor& lanes, Summaries summaries) {
     std::byte* const start = tiling.origin[plan::operand::out] + lanes.start(plan::operand::out);
     for (Index i = 0; i < lanes.size(); ++i) {

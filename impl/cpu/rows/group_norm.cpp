@@ -32,7 +32,7 @@ class GroupNorm {
         group_size_(x_.shape[1] / call.attributes.groups),
         space_(x_.count() / x_.shape[0] / x_.shape[1]),
         most_lanes_(std::min(most_slab_lanes, options.tuning.tiles.direct_bytes / 4)),
-        stream_(streams_result(call, options)) {}
+        output_(output_of(call, options)) {}
 
   /// A slab holds whole groups: enough for runs to be long, and then as few as stay cached.
   void run() const {
@@ -109,7 +109,9 @@ class GroupNorm {
       axis.stride_bytes[plan::operand::bias] = backwards ? -step : step;
       step *= axis.extent;
     }
-    return {plan::plan_rows(nest, options_.tuning.tiles), first_lane, slab};
+    return {plan_rows(nest, {.output = output_},
+                      slab.samples.first + slab.channels.first == 0 ? options_ : on_one_thread(options_)),
+            first_lane, slab};
   }
 
   /// Most slabs have the shape of the one before.
@@ -200,7 +202,11 @@ class GroupNorm {
         all.offset[lane] = biases[channel];
       });
       const Plan& plan = move_plan(latest, part);
-      transform_rows({plan.tiling, x_.dtype, Statistic::moments, options, stream_, next_slab_bytes(slab)},
+      transform_rows({.tiling = plan.tiling,
+                      .dtype = x_.dtype,
+                      .statistic = Statistic::moments,
+                      .options = options,
+                      .next_job_bytes = next_slab_bytes(slab)},
                      [&](const BlockCursor& lanes, Scales scales) {
                        for (Index i = 0; i < lanes.size(); ++i) {
                          const Index lane = plan.lane(lanes, i);
@@ -218,7 +224,7 @@ class GroupNorm {
   Index group_size_;
   Index space_;
   Index most_lanes_;
-  bool stream_;
+  plan::Output output_;
 };
 
 /// Where channels are short and each group is one run, a lane for each channel would cost more than

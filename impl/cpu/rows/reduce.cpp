@@ -16,8 +16,10 @@ void reduce(const Call& call, const Options& options) {
     return;
   }
 
-  const plan::RowTiling tiling =
-      plan::plan_rows(nest, options.tuning.tiles, statistic_of(call) == Statistic::moments);
+  const plan::RowTiling tiling = plan_rows(
+      nest,
+      {.fusion = statistic_of(call) == Statistic::moments ? plan::Fusion::along_terms : plan::Fusion::none},
+      options);
   const Index size = call.out.element_bytes();
   summarise_rows({tiling, call.dtype(), statistic_of(call), options}, [&](const BlockCursor& lanes,
                                                                           Summaries summaries) {

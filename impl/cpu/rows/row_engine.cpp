@@ -1,5 +1,6 @@
 #include "stridecheck/impl/cpu/rows/row_engine.hpp"
 
+#include "stridecheck/impl/cpu/engine.hpp"
 #include "stridecheck/impl/cpu/parallel.hpp"
 
 namespace stridecheck::cpu {
@@ -13,6 +14,14 @@ Index cost_bytes(const RowJob& job, Index passes) {
 }
 
 }  // namespace
+
+plan::RowTiling plan_rows(const plan::RowNest& nest, plan::RowPass pass, const Options& options) {
+  pass.residence =
+      residence_for(2 * plan::volume(nest.lanes) * plan::volume(nest.terms) * nest.element_bytes, options);
+  plan::RowTiling tiling = plan::plan_rows(nest, pass, options.tuning.tiles);
+  options.note_plan([&] { return to_string(tiling); });
+  return tiling;
+}
 
 void summarise_rows(const RowJob& job, FunctionRef<void(const BlockCursor&, Summaries)> finish) {
   const plan::Side& lanes = job.tiling.lanes;
@@ -85,11 +94,6 @@ void normalise_rows(const RowJob& job, Epsilon eps, FunctionRef<void(Index, Summ
     return;
   }
 
-  // Across lanes, the factor is found in the compute type, which has to hold eps.
-  const double size = eps.on_variance + eps.on_std;
-  const bool is_across = !tiling.along_terms && (size == 0 || (size > 1e-30 && size < 1e30));
-  const bool at_once =
-      tiling.terms.blocks == 1 && (job.statistic == Statistic::exponentials ? job.exponentiates : is_across);
   parallel_for(tiling.lanes.blocks, cost_bytes(job, 3), job.options, [&](Index first, Index last) {
     Scratch scratch;
     const Summaries summaries = Summaries::take(scratch, tiling.lanes.block);
@@ -97,7 +101,7 @@ void normalise_rows(const RowJob& job, Epsilon eps, FunctionRef<void(Index, Summ
     RowWorker worker(job, RowWorker::Work::writes);
     for (Index block = first; block < last; ++block) {
       worker.select_lanes(block);
-      if (at_once) {
+      if (tiling.sweeps == plan::RowTiling::Sweeps::fused) {
         worker.normalise(eps);
         continue;
       }

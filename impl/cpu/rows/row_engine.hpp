@@ -6,6 +6,9 @@
 
 namespace stridecheck::cpu {
 
+/// It finds the residence itself.
+plan::RowTiling plan_rows(const plan::RowNest& nest, plan::RowPass pass, const Options& options);
+
 /// Calls `finish` once for each block of lanes, with the summaries of all their terms, which it may change.
 void summarise_rows(const RowJob& job, FunctionRef<void(const BlockCursor& lanes, Summaries)> finish);
 

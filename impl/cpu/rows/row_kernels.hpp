@@ -32,7 +32,7 @@ struct RowKernels {
   /// These are for a tile of whole rows. `powers` has room for two grid rows along terms, and for all of them
   /// across lanes, each the padded_pitch of one in the compute type.
   void (*softmax)(const RowTile& tile, std::byte* powers);
-  void (*normalise_across)(const RowTile& tile, Statistic statistic, Epsilon eps);
+  void (*normalise)(const RowTile& tile, Statistic statistic, Epsilon eps);
 };
 
 /// An integer dtype has only `summarise`.

@@ -29,10 +29,8 @@ inline Index divisor_of(const Call& call, Index terms) {
   return terms - (statistic_of(call) == Statistic::moments ? call.attributes.correction : 0);
 }
 
-/// Whether a norm of a half type has its weight or bias in f32.
-inline bool has_wide_parameters(const Call& call) {
-  return call.inputs.back().dtype != call.inputs.front().dtype;
-}
+/// With fewer rows, a norm's pipeline would spend its time on filling and draining.
+inline constexpr Index least_pipelined_lanes = 4;
 
 inline EpsOn eps_on_of(const Call& call) {
   return call.op->id == OpId::rms_norm ? EpsOn::variance : call.attributes.eps_on;

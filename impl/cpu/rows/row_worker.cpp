@@ -7,6 +7,8 @@
 namespace stridecheck::cpu {
 
 namespace operand = plan::operand;
+using plan::Access;
+using plan::Prefetch;
 
 void BlockCursor::select(Index block) {
   cursor_.select(block);
@@ -25,97 +27,47 @@ RowWorker::RowWorker(const RowJob& job, Work work)
       kernels_(row_kernels(job.options.instruction_set, job.dtype)),
       movers_(movers(job.options.instruction_set)),
       size_(job.tiling.element_bytes),
-      parameter_size_(job.wide_parameters ? bytes_of(compute_type(job.dtype)) : size_),
+      parameter_size_(bytes_of(job.parameter_dtype)),
       lanes_(job.tiling.lanes, true, scratch_),
       terms_(job.tiling.terms, !job.tiling.along_terms, scratch_),
       next_lanes_(job.tiling.lanes.axes, job.tiling.lanes.tile),
       next_terms_(job.tiling.terms.axes, job.tiling.terms.tile),
-      latest_(Summaries::take(scratch_, job.tiling.lanes.block)) {
+      latest_(Summaries::take(scratch_, job.tiling.lanes.block)),
+      ahead_(job.tiling.residence) {
   const plan::RowTiling& tiling = job.tiling;
   lanes_.select(0);
   terms_.select(0);
   prepare_operand(operand::x);
-  if (tiling.reduces) list_results();
+  if (tiling.reduces() && route(operand::out).prefetch == Prefetch::next_tile) {
+    lines_[operand::out] = {lanes_.axes(), operand::out, size_, 1, LineList::Part::all, scratch_};
+  }
   if (work == Work::reads) return;
   prepare_operand(operand::out);
   for (const int k : {operand::weight, operand::bias}) {
     const Index elements = tiling.terms.block;
-    if (tiling.origin[k] == nullptr ||
-        contiguous_start(tiling.terms.axes, tiling.terms.tile, k, parameter_size_).second == elements) {
-      continue;
-    }
-    stages_[k].access = Access::staged;
-    stages_[k].move.emplace(job_.options, parameter_size_, elements, scratch_);
+    if (!is_staged(route(k).access)) continue;
+    stages_[k].move.emplace(job_.options, parameter_size_, elements, scratch_, plan::Residence::cache);
     stages_[k].data = scratch_.take(elements * parameter_size_);
   }
-  if (!job.exponentiates) return;
+  if (!exponentiates()) return;
   const Index pitch = padded_pitch(columns().size() * bytes_of(compute_type(job.dtype)));
   powers_ = scratch_.take((tiling.along_terms ? 2 : rows().size()) * pitch);
 }
 
 RowWorker::~RowWorker() {
-  if (stages_[operand::out].streams()) movers_.fence();
-}
-
-RowWorker::Access RowWorker::choose_access(int k, Index alignment) const {
-  if (!job_.tiling.has_contiguous_columns(k)) return Access::staged;
-  if (k != operand::out || !job_.stream) return Access::direct;
-  const Offsets down = rows().offsets(k);
-  const bool is_aligned =
-      down.table == nullptr && (alignment | down.step | row_bytes()) % cache_line_bytes == 0;
-  if (has_long_rows() || is_aligned) return Access::streamed;
-  const bool is_one_long_run =
-      down.has_step(row_bytes()) && row_bytes() * rows().size() >= job_.options.tuning.tiles.long_run_bytes;
-  return is_one_long_run ? Access::staged_streamed : Access::direct;
-}
-
-/// The operand's buffer must exist, since the choice may depend on how its move is planned.
-RowWorker::Prefetch RowWorker::choose_prefetch(int k, const plan::Axes& tile) {
-  const Tuning& tuning = job_.options.tuning;
-  const Stage& stage = stages_[k];
-  const Index bytes = plan::volume(job_.tiling.lanes.axes) * plan::volume(job_.tiling.terms.axes) * size_;
-  const bool is_cached = 2 * bytes <= tuning.prefetching_bytes;
-  if (k == operand::out) {
-    return is_cached || (!stage.move && has_long_rows()) ? Prefetch::none : Prefetch::whole_tile;
-  }
-  if (stage.access == Access::direct) {
-    const Offsets down = rows().offsets(k);
-    const bool is_plain = down.table == nullptr && (has_long_rows() || down.has_step(row_bytes()));
-    return is_cached || is_plain || is_read_in_order(tile, k, size_) ? Prefetch::in_kernel
-                                                                     : Prefetch::whole_tile;
-  }
-  if (is_cached || is_read_in_order(tile, k, size_)) return Prefetch::in_move;
-  const TileMove* move = planned_move(k);
-  // The next tile would push a large one out of L2.
-  const bool is_large = plan::volume(tile) * size_ > tuning.tiles.cached_bytes;
-  return is_large && move->can_fetch_ahead() ? Prefetch::in_move : Prefetch::whole_tile;
+  if (is_streamed(route(operand::out).access)) movers_.fence();
 }
 
 void RowWorker::prepare_operand(int k) {
-  const plan::RowTiling& tiling = job_.tiling;
-  const plan::Axes tile = joined(columns().axes(), rows().axes());
-  const Index alignment = tile_alignment(tiling.lanes.axes, tiling.lanes.tile, k, tiling.origin[k]) |
-                          tile_alignment(tiling.terms.axes, tiling.terms.tile, k, nullptr);
-  Stage& stage = stages_[k];
-  stage.access = choose_access(k, alignment);
-  if (stage.access == Access::staged || stage.access == Access::staged_streamed) {
-    stage.move.emplace(job_.options, size_, plan::volume(tile), scratch_);
-    stage.data = scratch_.take(rows().size() * (row_bytes() + cache_line_bytes));
+  const auto [access, prefetch] = route(k);
+  if (is_staged(access)) {
+    stages_[k].move.emplace(job_.options, size_, rows().size() * columns().size(), scratch_,
+                            job_.tiling.residence);
+    stages_[k].data = scratch_.take(rows().size() * (row_bytes() + cache_line_bytes));
   }
-  stage.prefetch = choose_prefetch(k, tile);
-  if (stage.prefetch != Prefetch::whole_tile) return;
-  const auto part = stage.streams() ? LineList::Part::edges : LineList::Part::all;
-  lines_[k] = LineList(tile, k, size_, alignment, part, scratch_);
-}
-
-/// A reduction's results may be scattered, and are many where its rows are short.
-void RowWorker::list_results() {
-  const plan::RowTiling& tiling = job_.tiling;
-  if (tiling.terms.blocks > 1 || tiling.lanes.blocks < 16 || lanes_.offsets(operand::out).has_step(size_)) {
-    return;
-  }
-  lines_[operand::out] = {lanes_.axes(), operand::out, size_, 1, LineList::Part::all, scratch_};
-  stages_[operand::out].prefetch = Prefetch::whole_tile;
+  if (prefetch != Prefetch::next_tile) return;
+  const auto part = is_streamed(access) ? LineList::Part::edges : LineList::Part::all;
+  lines_[k] = LineList(job_.tiling.tile_axes(), k, size_, job_.tiling.alignment(k), part, scratch_);
 }
 
 TileMove* RowWorker::planned_move(int k) {
@@ -138,7 +90,7 @@ TileMove* RowWorker::planned_move(int k) {
 /// The tile after it is the next block of terms, or else the first of the next lanes.
 void RowWorker::select_terms(Index block, Index first, Index last, Index passes, bool writes) {
   terms_.select(block);
-  const auto is_listed = [&](int k) { return stages_[k].prefetch == Prefetch::whole_tile; };
+  const auto is_listed = [&](int k) { return route(k).prefetch == Prefetch::next_tile; };
   if (!is_listed(operand::x) && !is_listed(operand::out)) return;
   ahead_.clear();
   const bool is_last = block + 1 == last;
@@ -166,14 +118,14 @@ RowTile RowWorker::input_tile() {
                ahead_};
   Stage& stage = stages_[operand::x];
   const std::array blocks{lanes_.block(), terms_.block()};
-  if (stage.access == Access::staged) {
+  if (stage.move) {
     TileMove* move = planned_move(operand::x);
     Prefetcher idle;
     if (stage.blocks != blocks) {
-      move->run(stage.data, tile.x.base, stage.prefetch == Prefetch::in_move ? idle : ahead_);
+      move->run(stage.data, tile.x.base, route(operand::x).prefetch == Prefetch::in_move ? idle : ahead_);
     }
     tile.x = {stage.data, {stage.pitch}, {size_}};
-  } else if (stage.prefetch == Prefetch::in_kernel) {
+  } else if (route(operand::x).prefetch == Prefetch::in_kernel) {
     // Along terms, the next tile. Across lanes, a row or a few further down.
     const Index rows_ahead = along_terms ? tile.rows : divide_up(8192, tile.columns * size_);
     const bool row_goes_on = along_terms && job_.tiling.terms.blocks > 1;
@@ -186,7 +138,7 @@ RowTile RowWorker::input_tile() {
 const std::byte* RowWorker::parameter(int k) {
   if (job_.tiling.origin[k] == nullptr) return nullptr;
   Stage& stage = stages_[k];
-  if (stage.access == Access::direct) return base_of(k);
+  if (!stage.move) return base_of(k);
   if (stage.blocks[1] != terms_.block()) {
     planned_move(k)->run(stage.data, base_of(k), ahead_);
   }
@@ -200,16 +152,16 @@ void RowWorker::write_tile(Kernel kernel) {
   Stage& stage = stages_[operand::out];
   tile.out = planned_move(operand::out) ? Grid{stage.data, {stage.pitch}, {size_}}
                                         : Grid{base_of(operand::out), rows().offsets(operand::out), {size_}};
-  tile.stream = stage.access == Access::streamed;
+  tile.stream = route(operand::out).access == Access::streamed;
   if (job_.next_job_bytes != 0 && tile.ahead_bytes != 0) tile.ahead_bytes = job_.next_job_bytes;
-  tile.wide_parameters = job_.wide_parameters;
+  tile.wide_parameters = job_.parameter_dtype != job_.dtype;
   tile.weight = parameter(operand::weight);
   tile.bias = parameter(operand::bias);
   if (tile.weight != nullptr) tile.weight_rows = lanes_.offsets(operand::weight);
   if (tile.bias != nullptr) tile.bias_rows = lanes_.offsets(operand::bias);
   kernel(tile);
   if (stage.move)
-    stage.move->run(base_of(operand::out), stage.data, ahead_, stage.access == Access::staged_streamed);
+    stage.move->run(base_of(operand::out), stage.data, ahead_, is_streamed(route(operand::out).access));
 }
 
 Index RowWorker::summarise(Index segment, Summaries result) {
@@ -217,14 +169,14 @@ Index RowWorker::summarise(Index segment, Summaries result) {
   Index known = 0;
   const Index first = first_block(segment);
   for (Index block = first, last = first_block(segment + 1); block < last; ++block) {
-    select_terms(block, first, last, passes_over(job_.statistic), job_.tiling.reduces);
+    select_terms(block, first, last, passes_over(job_.statistic), job_.tiling.reduces());
     const Summaries target = known == 0 ? result : latest_;
     // Starting from the maximum so far spares most merges an exp.
     if (job_.statistic == Statistic::exponentials) {
       for (Index i = 0; i < lanes; ++i) target.first[i] = known == 0 ? -HUGE_VAL : result.first[i];
     }
     RowTile tile = input_tile();
-    if (!job_.tiling.reduces && job_.tiling.along_terms && job_.tiling.terms.blocks == 1) {
+    if (!job_.tiling.reduces() && job_.tiling.along_terms && job_.tiling.terms.blocks == 1) {
       tile.ahead_bytes = 0;
     }
     kernels_.summarise(tile, job_.statistic, target);
@@ -235,7 +187,7 @@ Index RowWorker::summarise(Index segment, Summaries result) {
 }
 
 void RowWorker::transform(Index segment, Scales scales) {
-  const auto kernel = job_.exponentiates ? kernels_.exponentiate : kernels_.scale;
+  const auto kernel = exponentiates() ? kernels_.exponentiate : kernels_.scale;
   const Index first = first_block(segment);
   for (Index block = first, last = first_block(segment + 1); block < last; ++block) {
     select_terms(block, first, last, 1, true);
@@ -246,10 +198,10 @@ void RowWorker::transform(Index segment, Scales scales) {
 void RowWorker::normalise(Epsilon eps) {
   select_terms(0, 0, 1, job_.tiling.along_terms ? 1 : passes_over(job_.statistic) + 1, true);
   write_tile([&](const RowTile& tile) {
-    if (job_.exponentiates) {
+    if (exponentiates()) {
       kernels_.softmax(tile, powers_);
     } else {
-      kernels_.normalise_across(tile, job_.statistic, eps);
+      kernels_.normalise(tile, job_.statistic, eps);
     }
   });
 }

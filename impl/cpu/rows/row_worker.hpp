@@ -10,14 +10,15 @@
 namespace stridecheck::cpu {
 
 struct RowJob {
+  enum class Results : std::uint8_t { scaled_and_shifted, powers };
+
   const plan::RowTiling& tiling;
   DType dtype;
   Statistic statistic;
   const Options& options;
-  bool stream = false;
+  DType parameter_dtype = dtype;
+  Results results = Results::scaled_and_shifted;
   Index next_job_bytes = 0;  ///< From this job's x to that of the next, which is read while this one writes.
-  bool wide_parameters = false;
-  bool exponentiates = false;  ///< Its results are powers, and not x scaled and shifted.
 };
 
 /// The blocks of one side of a row tiling.
@@ -66,32 +67,12 @@ class RowWorker {
   /// These work on the selected lanes. The first returns the number of terms in the segment.
   Index summarise(Index segment, Summaries result);
   void transform(Index segment, Scales scales);
-  /// Both at once, for whole rows: a softmax, or a norm across lanes.
+  /// Both at once, for a fused tiling.
   void normalise(Epsilon eps);
 
  private:
-  /// How the kernels reach an operand. Only out is streamed.
-  enum class Access : std::uint8_t {
-    direct,
-    streamed,         ///< The kernel writes it past the cache.
-    staged,           ///< Through a buffer, since its columns are not contiguous.
-    staged_streamed,  ///< Short rows that lie end to end are gathered in a buffer, and streamed together.
-  };
-
-  /// Who fetches an operand ahead. Only x is fetched by the kernel or the move.
-  enum class Prefetch : std::uint8_t {
-    none,
-    in_kernel,   ///< By `RowTile::ahead_bytes`.
-    in_move,     ///< Within the tile, which a move does only if its prefetcher is idle.
-    whole_tile,  ///< The prefetcher fetches the next tile's cache lines.
-  };
-
-  /// One operand's methods, and its buffer if it is staged.
+  /// The buffer of an operand that is staged.
   struct Stage {
-    bool streams() const { return access == Access::streamed || access == Access::staged_streamed; }
-
-    Access access = Access::direct;
-    Prefetch prefetch = Prefetch::none;
     std::optional<TileMove> move;
     std::byte* data = nullptr;
     Index pitch = 0;
@@ -104,11 +85,9 @@ class RowWorker {
   const BlockCursor& rows() const { return job_.tiling.along_terms ? lanes_ : terms_; }
   std::byte* base_of(int k) const { return job_.tiling.origin[k] + lanes_.start(k) + terms_.start(k); }
   Index row_bytes() const { return columns().size() * size_; }
-  bool has_long_rows() const { return row_bytes() >= 2 * job_.options.tuning.tiles.long_run_bytes; }
-  Access choose_access(int k, Index alignment) const;
-  Prefetch choose_prefetch(int k, const plan::Axes& tile);
+  plan::Route route(int k) const { return job_.tiling.routes[k]; }
+  bool exponentiates() const { return job_.results == RowJob::Results::powers; }
   void prepare_operand(int k);
-  void list_results();
   /// Null unless the operand is staged.
   TileMove* planned_move(int k);
   void select_terms(Index block, Index first, Index last, Index passes, bool writes);

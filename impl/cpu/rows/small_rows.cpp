@@ -70,6 +70,14 @@ bool run_small_rows(const Call& call, const Options& options) {
     kernels.softmax(tile, powers.data());
     return true;
   }
+  tile.wide_parameters = call.inputs.back().dtype != x.dtype;
+  for (std::size_t i = 1; i < call.inputs.size(); ++i) {
+    (i == 1 && (call.omitted & 1U) == 0 ? tile.weight : tile.bias) = call.inputs[i].bytes();
+  }
+  if (call.op->family() == Family::norm && lanes >= least_pipelined_lanes) {
+    kernels.normalise(tile, statistic_of(call), {call.attributes.eps, eps_on_of(call)});
+    return true;
+  }
   const bool reduces = call.op->family() == Family::reduction;
   if (reduces && divisor_of(call, terms) <= 0) return false;
   std::array<std::array<double, most_lanes>, 5> values;
@@ -81,10 +89,6 @@ bool run_small_rows(const Call& call, const Options& options) {
   }
   const Scales scales{values[2].data(), values[3].data(), values[4].data()};
   derive_scales(call, terms, summaries, scales, lanes);
-  tile.wide_parameters = has_wide_parameters(call);
-  for (std::size_t i = 1; i < call.inputs.size(); ++i) {
-    (i == 1 && (call.omitted & 1U) == 0 ? tile.weight : tile.bias) = call.inputs[i].bytes();
-  }
   kernels.scale(tile, scales);
   return true;
 }

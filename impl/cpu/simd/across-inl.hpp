@@ -74,7 +74,7 @@ struct Across {
   static void add_up(const RowTile& tile, Statistic statistic, PerLane& first, PerLane& second) {
     std::byte* centres = first.bytes();
     if (statistic != Statistic::squares) {
-      fold(tile, first, [](V total, V x, auto) HWY_ATTR { return total + x; });
+      fold<8>(tile, first, [](V total, V x, auto) HWY_ATTR { return total + x; });
     }
     if (statistic == Statistic::sum) return;
     if (statistic == Statistic::moments) {

@@ -7,6 +7,7 @@
 
 #include "stridecheck/impl/cpu/kernels.hpp"
 #include "stridecheck/impl/cpu/simd/dispatch.hpp"
+#include "stridecheck/impl/cpu/simd/line_moves-inl.hpp"
 #include "stridecheck/impl/cpu/simd/shuffle-inl.hpp"
 #include "stridecheck/impl/cpu/simd/transpose-inl.hpp"
 
@@ -162,8 +163,8 @@ void move_cells(Grid to, Grid from, GridShape shape, Prefetcher& ahead) {
   }
   const Index line_bytes = shape.columns * shape.cell_bytes;
   const Index source_bytes = from.columns.step <= cache_line_bytes ? shape.columns * from.columns.step : 0;
-  const bool prefetches =
-      !ahead.is_active() && source_bytes > 0 && source_bytes <= 4096 && !from.rows.has_step(source_bytes);
+  const bool prefetches = ahead.leaves_it_to_moves() && source_bytes > 0 && source_bytes <= 4096 &&
+                          !from.rows.has_step(source_bytes);
   const Index piece = line_bytes < 2 * piece_bytes || !ahead.is_active()
                           ? shape.columns
                           : divide_up(piece_bytes, shape.cell_bytes);
@@ -200,7 +201,7 @@ void move_grid(const Grid& to, const Grid& from, const GridShape& shape, Prefetc
 void fence() { hwy::FlushStream(); }
 
 const Movers& get_movers() {
-  static constexpr Movers all{move_grid, copy_bytes, copy_before, shuffle_rows, fence};
+  static constexpr Movers all{move_grid, move_lines, copy_bytes, copy_before, shuffle_rows, fence};
   return all;
 }
 

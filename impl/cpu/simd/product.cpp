@@ -28,41 +28,47 @@ HWY_INLINE auto broadcast(const std::byte* element) {
   }
 }
 
+/// A tile then adds its sums to c and starts again, which bounds the error.
+constexpr Index most_terms_in_a_row = 256;
+
 /// Whether part of a vector can be read and written at full speed, without touching the rest.
 template <DType Type>
 constexpr bool has_masks = is_float(Type) && HWY_TARGET == HWY_AVX3;
 
 /// Rows of c, each `Width` vectors long, as a sum of outer products. The last vector may be `Masked` to the
-/// columns that the block has left.
+/// columns that the block has left. It then overlaps the one before, if there is one, so that reads need no
+/// mask.
 template <DType Type, int Rows, int Width, bool Masked>
 void outer_products(const ProductBlock& block, std::byte* c, Index c_row_bytes, const std::byte* a,
                     const std::byte* b) {
   using Vectors = VectorsOf<Type>;
   using V = typename Vectors::V;
   using T = typename Vectors::T;
-  const auto last_lanes = static_cast<std::size_t>((block.n - 1) % Vectors::lanes + 1);
+  const Index last_lanes = (block.n - 1) % Vectors::lanes + 1;
+  const Index overlap = Masked && Width > 1 ? Vectors::lanes - last_lanes : 0;
+  const auto offset = [overlap](int j) {
+    return (j * Vectors::lanes - (j == Width - 1 ? overlap : 0)) * Vectors::element_bytes;
+  };
   const auto read = [&](const std::byte* row, int j) HWY_ATTR {
-    const std::byte* const from = row + j * Vectors::vector_bytes;
-    if constexpr (Masked) {
+    if constexpr (Masked && Width == 1) {
       const typename Vectors::D d;
-      if (j == Width - 1)
-        return hn::MaskedLoad(hn::FirstN(d, last_lanes), d, reinterpret_cast<const T*>(from));
+      return hn::MaskedLoad(hn::FirstN(d, static_cast<std::size_t>(last_lanes)), d,
+                            reinterpret_cast<const T*>(row));
     }
-    return Vectors::read(from);
+    return Vectors::read(row + offset(j));
   };
   const auto write = [&](V v, std::byte* row, int j) HWY_ATTR {
-    std::byte* const to = row + j * Vectors::vector_bytes;
     if constexpr (Masked) {
       const typename Vectors::D d;
-      if (j == Width - 1) return hn::BlendedStore(v, hn::FirstN(d, last_lanes), d, reinterpret_cast<T*>(to));
+      const auto own = Width == 1 ? hn::FirstN(d, static_cast<std::size_t>(last_lanes))
+                                  : hn::Not(hn::FirstN(d, static_cast<std::size_t>(overlap)));
+      if (j == Width - 1) return hn::BlendedStore(v, own, d, reinterpret_cast<T*>(row + offset(j)));
     }
-    Vectors::write(v, to);
+    Vectors::write(v, row + offset(j));
   };
   const Index a_row_bytes = block.a_row_bytes;
   const Index b_row_bytes = block.b_row_bytes;
   std::array<V, std::size_t{Rows} * Width> sums;
-#pragma GCC unroll 24
-  for (V& sum : sums) sum = scalar_vector<Type>(0);
 #pragma GCC unroll 6
   for (int row = 0; row < Rows; ++row) prefetch(c + row * c_row_bytes + Width * Vectors::vector_bytes - 1);
 
@@ -79,16 +85,26 @@ void outer_products(const ProductBlock& block, std::byte* c, Index c_row_bytes, 
     a += Vectors::element_bytes;
     b += b_row_bytes;
   };
-  for (Index k = block.k; k > 0; --k) step();
-
-  const V alpha = scalar_vector<Type>(block.alpha);
-  const V beta = scalar_vector<Type>(block.beta);
-  const bool reads_c = block.beta.real() != 0;
+  Index left = block.k;
+  do {
 #pragma GCC unroll 24
-  for (int i = 0; i < Rows * Width; ++i) {
-    std::byte* const row = c + i / Width * c_row_bytes;
-    write(reads_c ? MulAdd(alpha, sums[i], beta * read(row, i % Width)) : alpha * sums[i], row, i % Width);
-  }
+    for (V& sum : sums) sum = scalar_vector<Type>(0);
+    const bool is_first = left == block.k;
+    const Index terms = std::min(left, most_terms_in_a_row);
+    for (Index k = terms; k > 0; --k) step();
+    left -= terms;
+
+    const V alpha = scalar_vector<Type>(block.alpha);
+    const V beta = is_first ? scalar_vector<Type>(block.beta) : scalar_vector<Type>(1);
+    const bool reads_c = !is_first || block.beta.real() != 0;
+#pragma GCC unroll 24
+    for (int i = 0; i < Rows * Width; ++i) {
+      sums[i] = reads_c ? MulAdd(alpha, sums[i], beta * read(c + i / Width * c_row_bytes, i % Width))
+                        : alpha * sums[i];
+    }
+#pragma GCC unroll 24
+    for (int i = 0; i < Rows * Width; ++i) write(sums[i], c + i / Width * c_row_bytes, i % Width);
+  } while (left > 0);
 }
 
 template <DType Type, int Width, bool Masked = false>

@@ -7,6 +7,7 @@
 #include "stridecheck/impl/cpu/simd/along-inl.hpp"
 #include "stridecheck/impl/cpu/simd/dispatch.hpp"
 #include "stridecheck/impl/cpu/simd/integers-inl.hpp"
+#include "stridecheck/impl/cpu/simd/norm_along-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace stridecheck::cpu::HWY_NAMESPACE {
@@ -61,11 +62,16 @@ void softmax(const RowTile& tile, std::byte* powers) {
 }
 
 template <DType Type>
+void normalise(const RowTile& tile, Statistic statistic, Epsilon eps) {
+  (tile.along_terms ? NormAlong<Type>::normalise : Across<Type>::normalise)(tile, statistic, eps);
+}
+
+template <DType Type>
 constexpr RowKernels kernels_for() {
   if constexpr (!dtypes::numbers.has(Type)) {
     return {};
   } else if constexpr (is_float(Type)) {
-    return {summarise<Type>, scale<Type>, exponentiate<Type>, softmax<Type>, Across<Type>::normalise};
+    return {summarise<Type>, scale<Type>, exponentiate<Type>, softmax<Type>, normalise<Type>};
   } else {
     return {sum_integers<Type>, nullptr, nullptr, nullptr, nullptr};
   }

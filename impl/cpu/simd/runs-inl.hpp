@@ -15,6 +15,31 @@ namespace stridecheck::cpu::HWY_NAMESPACE {
   copy_inline(to, from, bytes);
 }
 
+/// Less than a vector of `VectorBytes`, to a buffer of that size or from one.
+template <Index VectorBytes>
+struct ShortRun {
+#if HWY_TARGET == HWY_AVX3
+  using D = hn::CappedTag<std::uint8_t, VectorBytes>;
+
+  static HWY_INLINE void pad(std::byte* buffer, const std::byte* run, Index bytes) {
+    const auto mask = hn::FirstN(D(), static_cast<std::size_t>(bytes));
+    store(hn::MaskedLoad(mask, D(), reinterpret_cast<const std::uint8_t*>(run)), D(), buffer);
+  }
+  static HWY_INLINE void write(std::byte* run, const std::byte* buffer, Index bytes) {
+    const auto mask = hn::FirstN(D(), static_cast<std::size_t>(bytes));
+    hn::BlendedStore(load(D(), buffer), mask, D(), reinterpret_cast<std::uint8_t*>(run));
+  }
+#else
+  static HWY_INLINE void pad(std::byte* buffer, const std::byte* run, Index bytes) {
+    std::memset(buffer, 0, VectorBytes);
+    copy_short(buffer, run, bytes);
+  }
+  static HWY_INLINE void write(std::byte* run, const std::byte* buffer, Index bytes) {
+    copy_short(run, buffer, bytes);
+  }
+#endif
+};
+
 /// One whole vector of a run. A loop's body gets this or an Edge, and reads its operands through it.
 struct Inside {
   Index first;
@@ -39,10 +64,8 @@ struct Edge {
   HWY_INLINE auto read(Vectors /*kind*/, const std::byte* run) const {
     std::array<std::byte, Vectors::vector_bytes> padded;
     run += first * Vectors::element_bytes;
-    if (count < Vectors::lanes) {
-      padded.fill({});
-      copy_short(padded.data(), run, count * Vectors::element_bytes);
-    }
+    if (count < Vectors::lanes)
+      ShortRun<Vectors::vector_bytes>::pad(padded.data(), run, count * Vectors::element_bytes);
     return Vectors::read(count < Vectors::lanes ? padded.data() : run);
   }
 
@@ -59,7 +82,7 @@ template <class Vectors>
 HWY_INLINE void write_some(typename Vectors::V v, std::byte* to, Index count) {
   std::array<std::byte, Vectors::vector_bytes> padded;
   Vectors::write(v, padded.data());
-  copy_short(to, padded.data(), count * Vectors::element_bytes);
+  ShortRun<Vectors::vector_bytes>::write(to, padded.data(), count * Vectors::element_bytes);
 }
 
 /// Independent vectors a turn, to hide latency where there are registers for it.
@@ -159,6 +182,15 @@ HWY_INLINE void map_run(Vectors /*kind*/, std::byte* out, Index length, bool str
   }
 }
 
+/// Goes on with a fold from element `i`, which starts a vector, to the end of the run.
+template <class Vectors, class V, class Step>
+HWY_INLINE V fold_rest(Vectors /*kind*/, Index i, Index length, V total, Step step) {
+  for (; i + Vectors::lanes <= length; i += Vectors::lanes) total = step(total, Inside{i});
+  if (i == length) return total;
+  const Edge edge = Edge::ending<Vectors>(length);
+  return hn::IfThenElse(edge.fresh(hn::DFromV<V>(), length), step(total, edge), total);
+}
+
 /// Folds a run into one vector by step(accumulator, position). Partial results are joined in two
 /// levels, so that no chain of additions is long.
 template <class Vectors, class V, class Step, class Join>
@@ -179,10 +211,7 @@ HWY_INLINE V fold_run(Vectors /*kind*/, Index length, const std::byte* coming, V
 #pragma GCC unroll 4
     for (const V& part : partial) total = join(total, part);
   }
-  for (; i + lanes <= length; i += lanes) total = step(total, Inside{i});
-  if (i == length) return total;
-  const Edge edge = Edge::ending<Vectors>(length);
-  return hn::IfThenElse(edge.fresh(hn::DFromV<V>(), length), step(total, edge), total);
+  return fold_rest(Vectors(), i, length, total, step);
 }
 
 template <class V>

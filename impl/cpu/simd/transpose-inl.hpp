@@ -94,8 +94,9 @@ bool transpose_patches(const Grid to, const Grid from, const GridShape shape, Pr
   const auto [rows, columns, cell_bytes] = shape;
   if (rows < P::rows || columns < P::columns) return false;
   // Where nothing else fetches the source, the columns a few strips on.
-  const Index lead =
-      ahead.is_active() || VectorBytes < 32 ? 0 : round_up(divide_up(8192, rows * size), P::columns);
+  const Index lead = !ahead.leaves_it_to_moves() || VectorBytes < 32
+                         ? 0
+                         : round_up(divide_up(8192, rows * size), P::columns);
   Pacer pacer(ahead);
   const auto strip_at = [&](Index column) HWY_ATTR {
     std::array<const std::byte*, P::columns> sources;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "stridecheck/impl/cpu/engine.hpp"
 #include "stridecheck/impl/cpu/parallel.hpp"
 #include "stridecheck/impl/cpu/tiles/tile_cursor.hpp"
 #include "stridecheck/impl/cpu/tiles/tile_move.hpp"
@@ -29,8 +30,9 @@ struct CatTiling {
   /// Pieces too short for a vector are gathered into planes, which are then woven together.
   bool in_planes = false;
   bool stream = false;
-  bool prefetch = false;
+  plan::Residence residence = plan::Residence::cache;
 
+  bool prefetches() const { return residence == plan::Residence::memory; }
   Index size() const { return call.out.element_bytes(); }
   Index stride_of(const View& view, int position) const {
     return plan::stride_bytes(view, static_cast<int>(order[position]));
@@ -83,11 +85,11 @@ class CatRunner {
     const Index elements = plan::volume(whole);
     const Index piece = elements / whole[tiling.cat_position].extent * tiling.widest;
     buffers_ = {scratch_.take(elements * tiling.size()), scratch_.take(elements * tiling.size())};
-    deliver_.emplace(options, tiling.size(), elements, scratch_);
-    if (tiling.in_planes) weave_.emplace(options, tiling.size(), elements, scratch_);
+    deliver_.emplace(options, tiling.size(), elements, scratch_, tiling.residence);
+    if (tiling.in_planes) weave_.emplace(options, tiling.size(), elements, scratch_, plan::Residence::cache);
     for (Index i = 0; i < std::min(own_moves, std::ssize(inputs_)); ++i) {
-      fetches_[i].move.emplace(options, tiling.size(), piece, scratch_);
-      if (!tiling.prefetch || inputs_[i].count() == 0) continue;
+      fetches_[i].move.emplace(options, tiling.size(), piece, scratch_, tiling.residence);
+      if (!tiling.prefetches() || inputs_[i].count() == 0) continue;
       fetches_[i].lines = {part_of(whole, inputs_[i]), input,   tiling.size(), 1,
                            LineList::Part::all,        scratch_};
     }
@@ -95,7 +97,7 @@ class CatRunner {
         tiling.stream &&
         contiguous_start(tiling.axes, tiling.tile, output, tiling.size()).second * tiling.size() >=
             options.tuning.tiles.least_streamed_bytes();
-    if (tiling.prefetch) {
+    if (tiling.prefetches()) {
       out_lines_ = {whole,   output, tiling.size(), 1, streams ? LineList::Part::edges : LineList::Part::all,
                     scratch_};
     }
@@ -105,7 +107,7 @@ class CatRunner {
     for (Index number = first; number < last; ++number) {
       tile_.select(number);
       if (tile_.shape() != shape_) plan_for_shape();
-      if (tiling_.prefetch) aim(number + 1);
+      if (tiling_.prefetches()) aim(number + 1);
       Index position = 0;
       for (Index i = 0; i < std::ssize(inputs_); ++i) {
         if (inputs_[i].count() > 0) fetch(inputs_[i], position, fetches_[std::min(i, own_moves - 1)]);
@@ -216,7 +218,11 @@ bool cat_in_tiles(const Call& call, int axis, bool stream, const Options& option
   tiling.tile = shape_tile(tiling, limits);
   tiling.in_planes = piece_bytes < shuffle_bytes;
   tiling.stream = stream;
-  tiling.prefetch = 2 * bytes > options.tuning.prefetching_bytes;
+  tiling.residence = residence_for(2 * bytes, options);
+  options.note_plan([&] {
+    return fmt::format("cat{}: {}", tiling.in_planes ? " in planes" : "",
+                       to_string(tiling.axes, tiling.tile, 1));
+  });
   parallel_for(plan::tile_count(tiling.axes, tiling.tile), 2 * bytes, options,
                [&](Index first, Index last) { CatRunner(tiling, options).run(first, last); });
   return true;

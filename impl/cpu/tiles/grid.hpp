@@ -35,6 +35,13 @@ struct GridShape {
   friend bool operator==(const GridShape&, const GridShape&) = default;
 };
 
+/// Whether one side has a few planes, whose cells alternate on the other side.
+inline bool splits_or_weaves(const Grid& to, const Grid& from, const GridShape& shape) {
+  const auto [rows, columns, cell] = shape;
+  return (rows <= 4 && from.columns.has_step(rows * cell) && columns * cell >= 32) ||
+         (columns <= 4 && to.rows.has_step(columns * cell) && rows * cell >= 32);
+}
+
 /// Whether vectors can move cells of 1, 2, 4 or 8 bytes from contiguous columns to contiguous rows.
 inline bool can_transpose(const Grid& to, const Grid& from, const GridShape& shape) {
   const auto [rows, columns, cell] = shape;
@@ -42,9 +49,15 @@ inline bool can_transpose(const Grid& to, const Grid& from, const GridShape& sha
       from.columns.has_step(0)) {
     return false;
   }
-  const bool splits = rows <= 4 && from.columns.has_step(rows * cell) && columns * cell >= 32;
-  const bool weaves = columns <= 4 && to.rows.has_step(columns * cell) && rows * cell >= 32;
-  return splits || weaves || std::min(rows, columns) >= (cell == 8 ? 2 : 4);
+  return splits_or_weaves(to, from, shape) || std::min(rows, columns) >= (cell == 8 ? 2 : 4);
+}
+
+/// Whether squares of cache lines fit an evenly spaced transpose, and are aligned in its target.
+inline bool transposes_to_whole_lines(const Grid& to, const Grid& from, const GridShape& shape) {
+  return shape.cell_bytes <= 8 &&
+         std::min(shape.rows, shape.columns) * shape.cell_bytes >= cache_line_bytes &&
+         to.rows.table == nullptr && from.columns.table == nullptr && can_transpose(to, from, shape) &&
+         (reinterpret_cast<std::intptr_t>(to.base) | to.rows.step) % cache_line_bytes == 0;
 }
 
 }  // namespace stridecheck::cpu

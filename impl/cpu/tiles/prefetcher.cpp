@@ -39,28 +39,6 @@ LineList::LineList(const plan::Axes& tile, int operand, Index element_bytes, Ind
   offsets_ = {table, static_cast<std::size_t>(count)};
 }
 
-bool is_read_in_order(const plan::Axes& tile, int operand, Index element_bytes) {
-  constexpr Index page_bytes = 4096;
-  plan::Run run{element_bytes};
-  Index direction = 0;
-  for (const plan::Axis& axis : tile) {
-    const Index step = axis.stride_bytes[operand];
-    if (axis.extent == 1) continue;
-    if (step * direction < 0 || !run.extend(axis.extent, step)) break;
-    if (run.bytes > cache_line_bytes) direction = step < 0 ? -1 : 1;
-  }
-  return run.bytes >= page_bytes;
-}
-
-Index tile_alignment(std::span<const plan::Axis> axes, const plan::Extents& tile, int operand,
-                     const std::byte* origin) {
-  auto bits = reinterpret_cast<std::intptr_t>(origin);
-  for (int axis = 0; axis < tile.size(); ++axis) {
-    if (tile[axis] < axes[axis].extent) bits |= tile[axis] * axes[axis].stride_bytes[operand];
-  }
-  return bits;
-}
-
 void Prefetcher::clear() {
   count_ = current_ = 0;
   lines_ = credit_ = 0;

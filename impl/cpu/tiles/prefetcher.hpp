@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "stridecheck/impl/cpu/scratch.hpp"
-#include "stridecheck/impl/plan/tile_shape.hpp"
+#include "stridecheck/impl/plan/access.hpp"
 
 namespace stridecheck::cpu {
 
@@ -28,14 +28,6 @@ class LineList {
   std::span<const Index> offsets_;
 };
 
-/// Whether a pass over a tile in the order of its axes goes through the operand a page or more at a time,
-/// which the hardware fetches faster by itself.
-bool is_read_in_order(const plan::Axes& tile, int operand, Index element_bytes);
-
-/// The bits that the addresses of an operand's tiles may have.
-Index tile_alignment(std::span<const plan::Axis> axes, const plan::Extents& tile, int operand,
-                     const std::byte* origin);
-
 class Prefetcher {
  public:
   /// Few enough not to fill the queue of misses.
@@ -43,12 +35,17 @@ class Prefetcher {
   static constexpr Index burst_bytes = burst_lines * cache_line_bytes;
   static constexpr Index most_sources = 7;
 
+  Prefetcher() = default;
+  explicit Prefetcher(plan::Residence residence) : residence_(residence) {}
+
   /// These come first, once for each tile.
   void clear();
   void add(const std::byte* base, const LineList& lines);
   void spread_over(Index work_bytes);
 
   bool is_active() const { return step_ != max_size; }
+  /// Whether a move should fetch ahead for itself.
+  bool leaves_it_to_moves() const { return !is_active() && residence_ == plan::Residence::memory; }
 
   void did(Index work_bytes) {
     credit_ += work_bytes;
@@ -65,6 +62,7 @@ class Prefetcher {
   void catch_up();
 
   std::array<Source, most_sources> sources_;
+  plan::Residence residence_ = plan::Residence::memory;
   int count_ = 0;
   int current_ = 0;
   Index lines_ = 0;

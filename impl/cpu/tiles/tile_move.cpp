@@ -12,7 +12,9 @@ constexpr int target = 0;
 constexpr int source = 1;
 
 /// A side this long makes light of the call for each grid, and of the patches that overlap at its end.
-constexpr Index long_side = 64;
+constexpr Index long_enough_side = 64;
+/// Streamed lines are read a page at a time.
+constexpr Index long_streamed_side = 1024;
 
 constexpr Index most_two_pass_bytes = Index{512} << 10;
 
@@ -33,7 +35,7 @@ void MovePass::set_grids(const plan::Axes& rows, const plan::Axes& columns) {
 }
 
 /// The columns follow the target's run, and the rows the source's.
-bool MovePass::plan_transpose() {
+bool MovePass::plan_transpose(Index long_side) {
   const Index cell = shape_.cell_bytes;
   if (cell > 8 || !std::has_single_bit(static_cast<unsigned>(cell))) return false;
   const plan::Axes all = outer_;
@@ -63,10 +65,10 @@ bool MovePass::plan_transpose() {
 }
 
 /// A cell at a time. The rows follow the source, so that its cache lines are used up while they are near.
-void MovePass::plan_lines() {
+void MovePass::plan_cells(Index long_side) {
   std::array<plan::Axes, 2> sides;
   for (const int k : {target, source}) {
-    for (Index cells = 1; !outer_.empty() && cells < long_side / 4;) {
+    for (Index cells = 1; !outer_.empty() && cells < long_side;) {
       const auto* next =
           std::ranges::min_element(outer_, {}, [k](const plan::Axis& axis) { return pace(axis, k); });
       if (cells > 1 && cells * next->extent > most_table_cells) break;
@@ -77,21 +79,78 @@ void MovePass::plan_lines() {
   set_grids(sides[source], sides[target]);
 }
 
-/// Only planning a transpose or a shuffle tells whether it suits, so either is left planned if it is chosen.
-MovePass::Method MovePass::choose_method(Index element_bytes, bool may_shuffle) {
+/// Of a planned grid, if the tile starts a line.
+bool MovePass::has_whole_target_lines() const {
+  const Grid& to = grids_[target];
+  const bool is_transpose = shape_.cell_bytes < cache_line_bytes;
+  Index bits = starts_[target] | shape_.cell_bytes * (is_transpose ? shape_.columns : 1);
+  for (const plan::Axis& axis : outer_) bits |= axis.stride_bytes[target];
+  for (Index row = 0; row < shape_.rows; ++row) bits |= to.rows[row];
+  for (Index column = 0; column < shape_.columns && !is_transpose; ++column) bits |= to.columns[column];
+  return bits % cache_line_bytes == 0;
+}
+
+/// For a planned transpose, as is the next.
+bool MovePass::fills_patches() const {
+  const Index side = std::min(shape_.rows, shape_.columns);
+  const Index bytes = side * shape_.cell_bytes;
+  return (bytes >= 16 && (side >= 7 || bytes % 16 == 0)) ||
+         splits_or_weaves(grids_[target], grids_[source], shape_);
+}
+
+MovePass::Method MovePass::choose_patches(plan::Patches patches) {
+  if (patches == plan::Patches::vectors ||
+      std::min(shape_.rows, shape_.columns) * shape_.cell_bytes < cache_line_bytes) {
+    return Method::transpose;
+  }
+  // A line transpose takes two tables or none.
+  Offsets& rows = grids_[target].rows;
+  Offsets& columns = grids_[source].columns;
+  const auto list = [](Offsets& offsets, Index count, Index* table) {
+    table[0] = 0;
+    extend_table(table, 1, count, offsets.step);
+    offsets = {0, table};
+  };
+  if ((rows.table == nullptr) != (columns.table == nullptr)) {
+    if (std::max(shape_.rows, shape_.columns) > most_table_cells) return Method::transpose;
+    if (rows.table == nullptr) list(rows, shape_.rows, tables_[target].data());
+    if (columns.table == nullptr) list(columns, shape_.columns, tables_[2 + source].data());
+  }
+  return patches == plan::Patches::streamed_lines && has_whole_target_lines() ? Method::streamed_lines
+                                                                              : Method::line_transpose;
+}
+
+/// Only planning a method tells whether it suits, so the one that is chosen is left planned.
+MovePass::Method MovePass::choose_method(Index element_bytes, Means means) {
   const Index cell = shape_.cell_bytes;
-  // The line mover spreads and reverses by itself.
+  const bool streams = means.patches == plan::Patches::streamed_lines;
+  // The grid mover spreads and reverses by itself.
   const bool is_line =
       !outer_.empty() && cell == element_bytes && outer_[0].stride_bytes[target] == cell &&
       outer_[0].extent * cell >= 64 &&
       (outer_[0].stride_bytes[source] == 0 || (outer_[0].stride_bytes[source] == -cell && cell > 1));
-  if (is_line || cell >= shuffle_bytes) return Method::lines;
-  if (plan_transpose()) return Method::transpose;
-  if (may_shuffle && shuffle_.plan(outer_, cell)) return Method::shuffle;
-  return cell >= 8 ? Method::lines : Method::narrow_cells;
+  if (is_line || cell >= cache_line_bytes) {
+    plan_cells(streams ? long_enough_side : long_enough_side / 4);
+    return streams && !is_line && has_whole_target_lines() ? Method::streamed_lines : Method::wide_cells;
+  }
+  plan::Axes axes = outer_;
+  const auto starts = starts_;
+  const bool transposes = plan_transpose(streams ? long_streamed_side : long_enough_side);
+  // The hardware does not prefetch for masked loads and stores, which only narrow cells and short sides make
+  // up for.
+  const bool permutes = transposes ? !fills_patches() : cell < 4 || means.residence == plan::Residence::cache;
+  if (means.permutes && permutes && permutation_.plan(axes, element_bytes, cell)) {
+    outer_ = axes;
+    starts_ = starts;
+    return Method::permutation;
+  }
+  if (transposes) return choose_patches(means.patches);
+  if (means.shuffles && cell < shuffle_bytes && shuffle_.plan(outer_, cell)) return Method::shuffle;
+  plan_cells(long_enough_side / 4);
+  return cell >= 8 ? Method::wide_cells : Method::narrow_cells;
 }
 
-void MovePass::plan(plan::Axes axes, Index element_bytes, bool may_shuffle) {
+void MovePass::plan(plan::Axes axes, Index element_bytes, Means means) {
   starts_ = {};
   plan::arrange(axes, target, starts_);
   merge_neighbours(axes);
@@ -102,12 +161,15 @@ void MovePass::plan(plan::Axes axes, Index element_bytes, bool may_shuffle) {
   }
   outer_ = axes;
   shape_.cell_bytes = cell;
-  method_ = choose_method(element_bytes, may_shuffle);
-  if (method_ == Method::lines || method_ == Method::narrow_cells) plan_lines();
+  method_ = choose_method(element_bytes, means);
 }
 
 void MovePass::run(const Movers& movers, std::byte* to, const std::byte* from, Prefetcher& ahead,
                    bool stream) const {
+  if (method_ == Method::permutation) {
+    permutation_.run(to + starts_[target], from + starts_[source], outer_, ahead);
+    return;
+  }
   const int own_axes = method_ == Method::shuffle ? std::min(outer_.size(), 1) : 0;
   const std::span<const plan::Axis> outer = std::span(outer_).subspan(own_axes);
   plan::Odometer position(outer, 0);
@@ -118,6 +180,8 @@ void MovePass::run(const Movers& movers, std::byte* to, const std::byte* from, P
     if (method_ == Method::shuffle) {
       movers.shuffle(grids[target].base, grids[source].base, shuffle_,
                      own_axes > 0 ? outer_[0] : plan::Axis{}, ahead);
+    } else if (method_ == Method::line_transpose || method_ == Method::streamed_lines) {
+      movers.move_lines(grids[target], grids[source], shape_, method_ == Method::streamed_lines, ahead);
     } else if (stream) {
       for (Index row = 0; row < shape_.rows; ++row) {
         for (Index column = 0; column < shape_.columns; ++column) {
@@ -131,20 +195,26 @@ void MovePass::run(const Movers& movers, std::byte* to, const std::byte* from, P
   }
 }
 
-TileMove::TileMove(const Options& options, Index element_bytes, Index most_elements, Scratch& scratch)
+TileMove::TileMove(const Options& options, Index element_bytes, Index most_elements, Scratch& scratch,
+                   plan::Residence residence, plan::Patches patches)
     : movers_(movers(options.instruction_set)),
       limits_(options.tuning.tiles),
+      means_{movers_.shuffle != nullptr, Permutation::is_available(options.instruction_set), residence,
+             patches},
       element_bytes_(element_bytes),
       passes_(scratch.take<MovePass>(2)) {
-  std::uninitialized_default_construct_n(passes_, 2);
+  std::uninitialized_default_construct_n(passes_, 1);
   if (repays_planning(most_elements) && most_elements * element_bytes <= most_two_pass_bytes &&
       element_bytes <= 4) {
+    std::uninitialized_default_construct_n(passes_ + 1, 1);
     between_ = scratch.take(2 * most_elements * element_bytes);
   }
 }
 
 void TileMove::plan_pass(int pass, const plan::Axes& tile) {
-  passes_[pass].plan(tile, element_bytes_, movers_.shuffle != nullptr && repays_planning(plan::volume(tile)));
+  MovePass::Means means = means_;
+  if (!repays_planning(plan::volume(tile))) means.shuffles = means.permutes = false;
+  passes_[pass].plan(tile, element_bytes_, means);
 }
 
 void TileMove::plan(const plan::Axes& tile) {
@@ -188,6 +258,13 @@ void TileMove::run(std::byte* to, const std::byte* from, Prefetcher& ahead, bool
   const MovePass& last = passes_[has_two_passes_ ? 1 : 0];
   last.run(movers_, to, has_two_passes_ ? between_ : from, ahead,
            stream && last.cell_bytes() >= limits_.least_streamed_bytes());
+}
+
+std::string to_string(const TileMove& move) {
+  constexpr std::array names{"transpose",   "line transpose", "streamed lines", "shuffle",
+                             "permutation", "wide cells",     "narrow cells"};
+  const auto name = [&](int pass) { return names[static_cast<int>(move.passes_[pass].method())]; };
+  return move.has_two_passes_ ? fmt::format("{} and {}", name(0), name(1)) : name(0);
 }
 
 plan::Axes between(plan::Axes tile, int to, int from) {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "stridecheck/impl/cpu/kernels.hpp"
+#include "stridecheck/impl/cpu/tiles/permutation.hpp"
 #include "stridecheck/impl/cpu/tiles/shuffle.hpp"
+#include "stridecheck/impl/plan/tiling.hpp"
 
 namespace stridecheck::cpu {
 
-/// One pass over a tile: a grid or a shuffle, repeated along the other axes.
+/// One pass over a tile: a grid, a shuffle or a permutation, repeated along the other axes.
 class MovePass {
  public:
   /// The most cells along a side that spans several axes, whose offsets need a table.
@@ -14,12 +16,23 @@ class MovePass {
 
   enum class Method : std::uint8_t {
     transpose,
+    line_transpose,
+    streamed_lines,  ///< A line transpose, or a grid of whole lines, to a target past the cache.
     shuffle,
-    lines,         ///< Of a grid whose cells are wide, or are broadcast or reversed along each line.
+    permutation,
+    wide_cells,    ///< Of a grid whose cells are wide, or are broadcast or reversed along each line.
     narrow_cells,  ///< One at a time, where nothing else suits.
   };
 
-  void plan(plan::Axes axes, Index element_bytes, bool may_shuffle);
+  /// What a pass may use.
+  struct Means {
+    bool shuffles;
+    bool permutes;
+    plan::Residence residence;
+    plan::Patches patches;
+  };
+
+  void plan(plan::Axes axes, Index element_bytes, Means means);
   Method method() const { return method_; }
   /// Whether it moves several elements at a time.
   bool is_fast() const { return method_ != Method::narrow_cells; }
@@ -27,9 +40,12 @@ class MovePass {
   void run(const Movers& movers, std::byte* to, const std::byte* from, Prefetcher& ahead, bool stream) const;
 
  private:
-  Method choose_method(Index element_bytes, bool may_shuffle);
-  bool plan_transpose();
-  void plan_lines();
+  Method choose_method(Index element_bytes, Means means);
+  bool fills_patches() const;
+  Method choose_patches(plan::Patches patches);
+  bool plan_transpose(Index long_side);
+  void plan_cells(Index long_side);
+  bool has_whole_target_lines() const;
   void take_from_outer(plan::Axes& side, int axis);
   void set_grids(const plan::Axes& rows, const plan::Axes& columns);
 
@@ -39,22 +55,25 @@ class MovePass {
   GridShape shape_;
   Method method_;
   Shuffle shuffle_;
+  Permutation permutation_;
   std::array<std::array<Index, most_table_cells>, 4> tables_;
 };
 
 class TileMove {
  public:
   /// For tiles of up to this many elements.
-  TileMove(const Options& options, Index element_bytes, Index most_elements, Scratch& scratch);
+  TileMove(const Options& options, Index element_bytes, Index most_elements, Scratch& scratch,
+           plan::Residence residence, plan::Patches patches = plan::Patches::vectors);
 
   /// Operand 0 of `tile` is the target, and 1 the source.
   void plan(const plan::Axes& tile);
   /// What it tells the prefetcher that it did.
   Index work_bytes() const { return work_bytes_; }
-  /// Whether it fetches ahead within the tile, when the prefetcher is idle.
-  bool can_fetch_ahead() const { return passes_[0].method() == MovePass::Method::transpose; }
   /// Long runs go past the cache if `stream` is set.
   void run(std::byte* to, const std::byte* from, Prefetcher& ahead, bool stream = false) const;
+
+  /// "permutation and transpose"
+  friend std::string to_string(const TileMove& move);
 
  private:
   bool repays_planning(Index elements) const { return elements >= limits_.staging_bytes / 8; }
@@ -63,6 +82,7 @@ class TileMove {
 
   const Movers& movers_;
   const plan::TileLimits& limits_;
+  MovePass::Means means_;
   Index element_bytes_;
   Index work_bytes_ = 0;
   MovePass* passes_;

@@ -10,6 +10,9 @@
 namespace stridecheck::cpu {
 namespace {
 
+using plan::Access;
+using plan::Prefetch;
+
 constexpr int max_engine_operands = 3;
 
 /// The slot of an axis's strides that describes a staging buffer.
@@ -21,22 +24,6 @@ constexpr Index piece_bytes = 1024;
 /// How far ahead a slow kernel reads on a long run.
 constexpr Index lead_bytes = 2048;
 
-enum class Prefetch : std::uint8_t {
-  none,
-  along_span,    ///< The hardware keeps up, but a slow kernel also fetches `lead_bytes` ahead.
-  whole_tile,    ///< The prefetcher fetches the next tile's cache lines.
-  rows_ahead,    ///< The kernel fetches the operands that are read in rows, and the prefetcher the others.
-  in_transpose,  ///< As `rows_ahead`, but each transpose fetches within its tile and the prefetcher idles.
-};
-
-constexpr bool reaches_next_tile(Prefetch prefetch) {
-  return prefetch != Prefetch::none && prefetch != Prefetch::along_span;
-}
-
-constexpr bool fetches_rows(Prefetch prefetch) {
-  return prefetch == Prefetch::rows_ahead || prefetch == Prefetch::in_transpose;
-}
-
 class TileRunner {
  public:
   explicit TileRunner(const TileJob& job)
@@ -47,28 +34,39 @@ class TileRunner {
         steps_(nest_.element_bytes),
         movers_(movers(job.options.instruction_set)),
         cursors_{TileCursor(nest_.axes, tiling_.tile, tiling_.walk_axis),
-                 TileCursor(nest_.axes, tiling_.tile, tiling_.walk_axis)} {
+                 TileCursor(nest_.axes, tiling_.tile, tiling_.walk_axis)},
+        ahead_(tiling_.residence) {
     cursors_[0].select(0);
     const plan::Axes whole = cursors_[0].axes();
     const Index elements = plan::volume(whole);
-    moves_straight_ = job.kernel.is_copy && can_move_straight(whole);
     for (int k = 0; k < nest_.operands; ++k) {
       const Index size = nest_.element_bytes[k];
-      if (tiling_.is_constant[k]) {
+      const auto [access, prefetch] = tiling_.routes[k];
+      if (access == Access::constant) {
         steps_[k] = masks_[k - 1] = 0;
         kernel_.context = &masks_;
       }
-      if (moves_straight_ ? k == 1 : tiling_.is_staged[k] && (k > 0 || job.kernel.reads_out)) {
-        stages_[k].fetch.emplace(job.options, size, elements, scratch_);
+      if (access == Access::moved || (is_staged(access) && (k > 0 || job.kernel.reads_out))) {
+        stages_[k].fetch.emplace(job.options, size, elements, scratch_, tiling_.residence, tiling_.patches);
       }
-      if (moves_straight_ || !tiling_.is_staged[k]) continue;
-      const Index span = tiling_.span_elements();
-      stages_[k].data = scratch_.take(elements / span * pitch_of(span * size));
-      if (k == 0) deliver_.emplace(job.options, size, elements, scratch_);
+      if (is_staged(access)) {
+        const Index span = tiling_.span_elements();
+        stages_[k].data = scratch_.take(elements / span * pitch_of(span * size));
+        if (k == 0)
+          deliver_.emplace(job.options, size, elements, scratch_, tiling_.residence, tiling_.patches);
+      }
+      if (prefetch == Prefetch::next_tile) list_lines(whole, k);
     }
     plan_for(cursors_[0]);
-    prefetch_ = choose_prefetch(whole);
-    if (prefetch_ == Prefetch::whole_tile || prefetch_ == Prefetch::rows_ahead) list_lines(whole);
+  }
+
+  /// "; from 1: transpose"
+  std::string moves() const {
+    std::string text;
+    for (int k = 0; k < nest_.operands; ++k) {
+      if (stages_[k].fetch) text += fmt::format("; from {}: {}", k, to_string(*stages_[k].fetch));
+    }
+    return deliver_ ? text + "; to 0: " + to_string(*deliver_) : text;
   }
 
   void run(Index first, Index last) {
@@ -77,13 +75,13 @@ class TileRunner {
       TileCursor& next = cursors_[1 - number % 2];
       tile.select(number);
       if (tile.shape() != shape_) plan_for(tile);
-      if (reaches_next_tile(prefetch_)) {
+      if (reaches_next_tile_) {
         next.select(number + 1);
         aim(tile, next);
       }
       run_tile(tile, next);
     }
-    if (tiling_.streams) movers_.fence();
+    if (streams()) movers_.fence();
   }
 
  private:
@@ -93,61 +91,28 @@ class TileRunner {
     const std::byte* holds = nullptr;  ///< A broadcast input is staged once for many tiles.
   };
 
-  /// A transpose writes each row in small pieces, which is slow if rows compete for cache sets.
-  bool can_move_straight(const plan::Axes& whole) const {
-    if (tiling_.streams) return false;
-    const auto* down =
-        std::ranges::min_element(whole, {}, [](const plan::Axis& axis) { return pace(axis, 1); });
-    return !tiling_.transposes || tiling_.is_staged[0] || down->stride_bytes[0] % 512 != 0 ||
-           down->extent <= 32;
+  bool streams() const { return is_streamed(tiling_.routes[0].access); }
+  bool only_moves() const { return tiling_.routes[1].access == Access::moved; }
+  bool any_fetches(Prefetch prefetch) const {
+    return std::ranges::find(tiling_.routes, prefetch, &plan::Route::prefetch) != tiling_.routes.end();
   }
-
-  bool is_read_in_rows(int k) const { return tiling_.is_read_in_rows[k] && !tiling_.is_staged[k]; }
 
   Index pitch_of(Index span_bytes) const {
-    return tiling_.transposes && span_bytes >= 256 ? padded_pitch(span_bytes) : span_bytes;
+    return tiling_.shape != plan::Tiling::Shape::runs && span_bytes >= 256 ? padded_pitch(span_bytes)
+                                                                           : span_bytes;
   }
 
-  /// Whether only the prefetcher would bring this operand's next tile into the cache in time.
-  bool needs_lines(const plan::Axes& whole, int k) const {
-    const Index size = nest_.element_bytes[k];
-    const Index stored = plan::stored_bytes(nest_.axes, k, size);
-    if (stored <= job_.options.tuning.tiles.cached_bytes / 2 || is_read_in_rows(k)) return false;
-    const bool is_one_stream =
-        !tiling_.transposes && stored == nest_.count() * size && is_read_in_order(whole, k, size);
-    return !is_one_stream;
-  }
-
-  /// The stages must be planned first.
-  Prefetch choose_prefetch(const plan::Axes& whole) const {
-    if (!job_.prefetch) return Prefetch::none;
-    // Where rows keep memory busy during the arithmetic, a transpose does best to fetch within its own tile.
-    const auto fetches_itself = [](const Stage& stage) {
-      return !stage.fetch || stage.fetch->can_fetch_ahead();
-    };
-    if (is_read_in_rows(0) && tiling_.transposes && std::ranges::all_of(stages_, fetches_itself)) {
-      return Prefetch::in_transpose;
-    }
-    for (int k = 0; k < nest_.operands; ++k) {
-      if (needs_lines(whole, k)) return is_read_in_rows(0) ? Prefetch::rows_ahead : Prefetch::whole_tile;
-    }
-    return job_.kernel.cost > 1 ? Prefetch::along_span : Prefetch::none;
-  }
-
-  void list_lines(const plan::Axes& whole) {
-    for (int k = 0; k < nest_.operands; ++k) {
-      if (!needs_lines(whole, k)) continue;
-      const auto part = k == 0 && tiling_.streams ? LineList::Part::edges : LineList::Part::all;
-      const Index alignment = tile_alignment(nest_.axes, tiling_.tile, k, nest_.origin[k]);
-      lines_[k] = LineList(whole, k, nest_.element_bytes[k], alignment, part, scratch_);
-    }
+  void list_lines(const plan::Axes& whole, int k) {
+    const auto part = k == 0 && streams() ? LineList::Part::edges : LineList::Part::all;
+    const Index alignment = plan::tile_alignment(nest_.axes, tiling_.tile, k, nest_.origin[k]);
+    lines_[k] = LineList(whole, k, nest_.element_bytes[k], alignment, part, scratch_);
   }
 
   void plan_for(const TileCursor& tile) {
     shape_ = tile.shape();
     plan::Axes axes = tile.axes();
     span_ = plan::volume(std::span(axes).first(tiling_.span_axes));
-    work_bytes_ = moves_straight_ ? 0 : plan::volume(axes) * nest_.element_bytes[0] * job_.kernel.cost;
+    work_bytes_ = only_moves() ? 0 : plan::volume(axes) * nest_.element_bytes[0] * job_.kernel.cost;
     for (int k = 0; k < nest_.operands; ++k) {
       Stage& stage = stages_[k];
       stage.holds = nullptr;
@@ -156,7 +121,7 @@ class TileRunner {
                 pitch_of(span_ * nest_.element_bytes[k]));
       }
       if (stage.fetch) {
-        stage.fetch->plan(between(axes, moves_straight_ ? 0 : buffer, k));
+        stage.fetch->plan(between(axes, only_moves() ? 0 : buffer, k));
         work_bytes_ += stage.fetch->work_bytes();
       }
       if (k == 0 && deliver_) {
@@ -192,13 +157,13 @@ class TileRunner {
       Stage& stage = stages_[k];
       bases[k] = nest_.origin[k] + tile.offsets()[k];
       if (stage.fetch && stage.holds != bases[k]) {
-        stage.fetch->run(moves_straight_ ? bases[0] : stage.data, bases[k], ahead_);
+        stage.fetch->run(only_moves() ? bases[0] : stage.data, bases[k], ahead_);
       }
       if (stage.data == nullptr) continue;
       if (k > 0) stage.holds = bases[k];
       bases[k] = stage.data;
     }
-    if (moves_straight_) return;
+    if (only_moves()) return;
     const std::span<const plan::Axis> outer = std::span(rows_).subspan(1);
     plan::Odometer position(outer, 0);
     for (Index left = plan::volume(outer); left > 0; --left, position.advance()) {
@@ -211,7 +176,7 @@ class TileRunner {
 
   /// What the kernel reads for the span of input `k` that starts at `first`.
   const std::byte* input(int k, const std::byte* first) {
-    if (!tiling_.is_constant[k]) return first;
+    if (tiling_.routes[k].access != Access::constant) return first;
     const Index size = nest_.element_bytes[k];
     std::uint64_t word = 0;
     std::memcpy(&word, first, static_cast<std::size_t>(size));
@@ -224,16 +189,18 @@ class TileRunner {
   void run_rows(const std::array<std::byte*, max_engine_operands>& bases, const TileCursor* next) {
     const plan::Axis row = rows_[0];
     const Index bytes = span_ * nest_.element_bytes[0];
-    const Index lead = fetches_rows(prefetch_) ? std::min(divide_up(lead_bytes, bytes), row.extent) : 0;
+    const Index lead = tiling_.routes[0].prefetch == Prefetch::rows_ahead
+                           ? std::min(divide_up(lead_bytes, bytes), row.extent)
+                           : 0;
     for (Index i = 0; i < row.extent; ++i) {
       const auto at = [&](int k) { return bases[k] + i * row.stride_bytes[k]; };
       const auto coming = [&](int k) {
-        if (!is_read_in_rows(k)) return at(k);
+        if (tiling_.routes[k].prefetch != Prefetch::rows_ahead) return at(k);
         if (i + lead < row.extent || next == nullptr) return at(k) + lead * row.stride_bytes[k];
         return nest_.origin[k] + next->offsets()[k] + (i + lead - row.extent) * row.stride_bytes[k];
       };
       if (job_.kernel.is_copy) {
-        movers_.copy(at(0), at(1), bytes, tiling_.streams, ahead_);
+        movers_.copy(at(0), at(1), bytes, streams(), ahead_);
       } else if (lead > 0) {
         run_any_span(
             kernel_,
@@ -249,9 +216,9 @@ class TileRunner {
   void run_span(std::byte* out, const std::byte* first, const std::byte* second) {
     const plan::PerOperand& size = steps_;
     const SpanKernel& kernel = kernel_;
-    if (!reaches_next_tile(prefetch_) && (!tiling_.streams || span_ * size[0] >= 8 * piece_bytes)) {
-      Spans spans{out, {first, second}, span_, tiling_.streams};
-      if (prefetch_ == Prefetch::along_span) {
+    if (!reaches_next_tile_ && (!streams() || span_ * size[0] >= 8 * piece_bytes)) {
+      Spans spans{out, {first, second}, span_, streams()};
+      if (fetches_in_kernel_) {
         spans.coming = {out + lead_bytes, first + lead_bytes, second + lead_bytes};
       }
       run_any_span(kernel, spans, size);
@@ -259,20 +226,19 @@ class TileRunner {
     }
     const Index piece = piece_bytes >> std::countr_zero(static_cast<std::uint64_t>(size[0]));
     // After the first piece, each starts a cache line.
-    const Index skew =
-        tiling_.streams ? reinterpret_cast<std::intptr_t>(out) % cache_line_bytes / size[0] : 0;
+    const Index skew = streams() ? reinterpret_cast<std::intptr_t>(out) % cache_line_bytes / size[0] : 0;
     for (Index done = 0, end = piece - skew; done < span_; done = end, end += piece) {
       if (end + piece / 2 > span_) end = span_;
       std::byte* const target = out + done * size[0];
       const std::array in{first + done * size[1], second + done * size[2]};
       const Index count = end - done;
-      if (tiling_.streams && ((done == 0 && skew != 0) || (count & (kernel.granule - 1)) != 0 ||
-                              count * size[0] % cache_line_bytes != 0)) {
+      if (streams() && ((done == 0 && skew != 0) || (count & (kernel.granule - 1)) != 0 ||
+                        count * size[0] % cache_line_bytes != 0)) {
         run_any_span(kernel, {ragged_.data(), in, count}, size);
         ahead_.did(count * size[0] * (kernel.cost - 1));
         movers_.copy(target, ragged_.data(), count * size[0], true, ahead_);
       } else {
-        run_any_span(kernel, {target, in, count, tiling_.streams}, size);
+        run_any_span(kernel, {target, in, count, streams()}, size);
         ahead_.did(count * size[0] * kernel.cost);
       }
     }
@@ -289,8 +255,8 @@ class TileRunner {
   std::array<TileCursor, 2> cursors_;  ///< They take turns as this tile and the next.
   std::array<Stage, max_engine_operands> stages_;
   std::optional<TileMove> deliver_;
-  bool moves_straight_ = false;
-  Prefetch prefetch_ = Prefetch::none;
+  const bool reaches_next_tile_ = any_fetches(Prefetch::next_tile) || any_fetches(Prefetch::rows_ahead);
+  const bool fetches_in_kernel_ = any_fetches(Prefetch::in_kernel);
   std::array<LineList, max_engine_operands> lines_;
   Prefetcher ahead_;
 
@@ -305,6 +271,10 @@ class TileRunner {
 
 }  // namespace
 
-void run_tiles(const TileJob& job, Index first, Index last) { TileRunner(job).run(first, last); }
+void run_tiles(const TileJob& job, Index first, Index last) {
+  TileRunner runner(job);
+  if (first == 0) job.options.note_plan([&] { return to_string(job.tiling) + runner.moves(); });
+  runner.run(first, last);
+}
 
 }  // namespace stridecheck::cpu

@@ -10,7 +10,6 @@ struct TileJob {
   const plan::Tiling& tiling;
   const SpanKernel& kernel;
   const Options& options;
-  bool prefetch;  ///< The operands are too large to be cached.
 };
 
 void run_tiles(const TileJob& job, Index first, Index last);
