@@ -50,6 +50,20 @@ def test_a_peer_passes_ordinary_cases(stridecheck, cases, peer, lines):
     assert f"{len(lines)} pass, 0 unsupported" in output
 
 
+@pytest.mark.long
+def test_torch_compile_passes_in_vector_code(stridecheck, cases):
+    pytest.importorskip("torch", reason=NO_TORCH)
+    lines = cases(
+        "sub_div f32 out=[40,50] a=[40,50] b=[40,50]:[1,40] data=positive",
+        "softmax f32 x=[9,100]",
+        "var bf16 x=[9,100] axes=0",
+        "add_rms_norm f32 x=[9,100] residual=[9,100] weight=[100]",
+    )
+    output = stridecheck("bench", "--backend", "torch:compiled", "--cases", lines, "--rounds", "1")
+    assert output.count("of roofline") >= 4
+    assert "held back" not in output
+
+
 @pytest.mark.parametrize("core", ["Nehalem", "Haswell"])
 def test_a_peer_on_old_kernels_is_named_beside_each_speedup(stridecheck, cases, tmp_path, monkeypatch, core):
     flags = Path("/proc/cpuinfo").read_text().split()

@@ -10,7 +10,7 @@ import torch
 from torch.nn import functional
 
 from stridecheck._kernels import Kernels
-from stridecheck.peers import torch_transformer
+from stridecheck.peers import torch_compiled, torch_transformer
 from stridecheck.peers.common import aligned, deliver
 from stridecheck.peers.machine_code import note_machine_code
 
@@ -155,7 +155,12 @@ def _summing_in_f32() -> Iterator[None]:
             setattr(flags, name, value)
 
 
-def kernels(device: str) -> Kernels:
+def kernels(variant: str) -> Kernels:
+    """The variant is a device, or "compiled"."""
+    return torch_compiled.kernels() if variant == "compiled" else _eager_kernels(variant)
+
+
+def _eager_kernels(device: str) -> Kernels:
     # On a GPU it divides by a scalar through its reciprocal.
     declares = ["narrows_scalars", *["approximate_division"] * (device != "cpu")]
     made = Kernels("torch", device=device, declares=declares, description=f"PyTorch {torch.__version__}")
