@@ -91,9 +91,12 @@ void Contender::restore_operands() const {
   finish();
 }
 
-Run Contender::warm_sample(double seconds) const {
+Run Contender::warm_sample(double seconds) {
   if (estimate_seconds < long_call_seconds) sample(*this, seconds * warm_up_share);
-  return sample(*this, seconds);
+  const Run run = sample(*this, seconds);
+  // Caches fill over many calls. One slow calibration would give every sample too few, and so slow ones.
+  estimate_seconds = std::min(estimate_seconds, seconds_per_call(run));
+  return run;
 }
 
 Contender calls_of(const conformance::BackendMemory& memory, int threads) {

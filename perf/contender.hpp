@@ -19,7 +19,7 @@ struct Contender {
   void calibrate(double seconds);
   /// Repeated updates, and a limit's writes, leave values such as subnormals that can be slow.
   void restore_operands() const;
-  Run warm_sample(double seconds) const;
+  Run warm_sample(double seconds);
 };
 
 /// The backend's call for the case in its memory.

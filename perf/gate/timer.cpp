@@ -48,7 +48,7 @@ conformance::Outcome TimedCase::verify(JudgeOptions options) const {
   return after_timing(conformance::judge_step({&memory_, 1}, options).front());
 }
 
-double TimedCase::sample(const JudgeOptions& options, int core) const {
+double TimedCase::sample(const JudgeOptions& options, int core) {
   const conformance::Watch watch(options.watcher, memory_);
   move_to_core(core);
   calls_.restore_operands();

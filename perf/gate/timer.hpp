@@ -15,7 +15,7 @@ class TimedCase {
   conformance::Outcome start(const conformance::JudgeOptions& options);
   conformance::Outcome verify(conformance::JudgeOptions options) const;
   /// The seconds of one call.
-  double sample(const conformance::JudgeOptions& options, int core) const;
+  double sample(const conformance::JudgeOptions& options, int core);
 
  private:
   Case steps_;
