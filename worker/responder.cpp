@@ -20,7 +20,7 @@ Answer respond(const Backend& backend, const conformance::JudgeOptions& options,
     } else if (!timed) {
       throw std::logic_error("no case is loaded");
     } else if (request.kind == Request::Kind::sample) {
-      answer.seconds = timed->sample(options, request.core);
+      answer.seconds = timed->sample(options, request.core, request.pace_seconds);
     } else {
       answer.outcome = timed->verify(options);
     }

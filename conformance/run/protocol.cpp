@@ -5,12 +5,15 @@
 namespace stridecheck::conformance {
 
 std::string Request::encoded() const {
-  return nlohmann::json{{"kind", kind}, {"line", line}, {"file", file}, {"core", core}}.dump() + '\n';
+  return nlohmann::json{
+             {"kind", kind}, {"line", line}, {"file", file}, {"core", core}, {"pace", pace_seconds}}
+             .dump() +
+         '\n';
 }
 
 Request Request::decoded(const std::string& text) {
   const nlohmann::json all = nlohmann::json::parse(text);
-  return {all.at("kind"), all.at("line"), all.at("file"), all.at("core")};
+  return {all.at("kind"), all.at("line"), all.at("file"), all.at("core"), all.at("pace")};
 }
 
 // Words, since a path need not be UTF-8.

@@ -33,6 +33,8 @@ struct Request {
   std::string line;
   std::string file = {};
   int core = 0;
+  double pace_seconds =
+      0;  ///< A sample has as many calls as would fill it at this pace. 0 for the worker's own.
 };
 
 /// What a worker is started with.

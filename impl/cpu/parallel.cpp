@@ -13,7 +13,7 @@ namespace {
 
 /// Each thread owns a fixed share, so that it meets the data that it cached last time. A long share
 /// is cut into pieces that others may take, so that a thread which loses its core holds nobody up.
-constexpr Index piece_cost_in_wakeups = 8;
+constexpr Index piece_cost_in_wakeups = 32;
 constexpr Index most_pieces_per_share = 64;
 constexpr int most_shares = 256;
 

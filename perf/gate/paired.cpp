@@ -11,6 +11,7 @@
 #include "stridecheck/conformance/run/results.hpp"
 #include "stridecheck/conformance/run/worker.hpp"
 #include "stridecheck/perf/gate/evidence.hpp"
+#include "stridecheck/perf/gate/timer.hpp"
 #include "stridecheck/perf/measure.hpp"
 
 namespace stridecheck::perf {
@@ -65,11 +66,14 @@ class Pass {
     std::vector<double> ratios;
     while (std::ssize(ratios) < options_.pairs && outcomes[0].verdict == Verdict::pass &&
            outcomes[1].verdict == Verdict::pass) {
-      const Request request{Request::Kind::sample, open.line.text, "", sched_getcpu()};
+      const int core = sched_getcpu();
+      const Both<double> paces{shared_pace(open.seconds[0], open.seconds[1]),
+                               shared_pace(open.seconds[1], open.seconds[0])};
       for (const std::size_t turn : {0, 1}) {
         // Every other pair runs backwards, so that drift favours nobody.
         const std::size_t side = (turn + ratios.size()) % 2;
-        const conformance::Answer answer = timers_[side].ask(request);
+        const conformance::Answer answer =
+            timers_[side].ask({Request::Kind::sample, open.line.text, "", core, paces[side]});
         outcomes[side] = answer.outcome;
         open.seconds[side].push_back(answer.seconds);
       }

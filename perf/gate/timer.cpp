@@ -28,6 +28,13 @@ void move_to_core(int core) {
 
 }  // namespace
 
+double shared_pace(std::span<const double> own, std::span<const double> other) {
+  constexpr double most_stretch = 4;
+  if (own.empty() || other.empty()) return 0;
+  const double best = std::ranges::min(own);
+  return std::clamp(std::ranges::min(other), best / most_stretch, best);
+}
+
 TimedCase::TimedCase(const Backend& backend, const std::string& file, const std::string& line)
     : steps_(parse_case(line).steps),
       host_(steps_, conformance::Spacing::compact,
@@ -48,9 +55,10 @@ conformance::Outcome TimedCase::verify(JudgeOptions options) const {
   return after_timing(conformance::judge_step({&memory_, 1}, options).front());
 }
 
-double TimedCase::sample(const JudgeOptions& options, int core) {
+double TimedCase::sample(const JudgeOptions& options, int core, double pace_seconds) {
   const conformance::Watch watch(options.watcher, memory_);
   move_to_core(core);
+  if (pace_seconds > 0) calls_.estimate_seconds = pace_seconds;
   calls_.restore_operands();
   return seconds_per_call(calls_.warm_sample(sample_seconds));
 }

@@ -7,6 +7,11 @@
 
 namespace stridecheck::perf {
 
+/// The pace of a build's next sample, from the seconds of both builds' samples so far, or 0 before the first.
+/// A shared L3 can take twenty calls to fill, so a sample of fewer calls is slower for each. Both builds
+/// therefore make equally many, unless one is so much slower that this cannot matter.
+double shared_pace(std::span<const double> own, std::span<const double> other);
+
 class TimedCase {
  public:
   /// `file` holds its prepared memory.
@@ -15,7 +20,7 @@ class TimedCase {
   conformance::Outcome start(const conformance::JudgeOptions& options);
   conformance::Outcome verify(conformance::JudgeOptions options) const;
   /// The seconds of one call.
-  double sample(const conformance::JudgeOptions& options, int core);
+  double sample(const conformance::JudgeOptions& options, int core, double pace_seconds);
 
  private:
   Case steps_;

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "stridecheck/conformance/data/random.hpp"
+#include "stridecheck/perf/gate/timer.hpp"
 
 namespace stridecheck::perf {
 namespace {
@@ -86,6 +87,15 @@ TEST(Evidence, TheFirstIntervalIsOfOrderStatistics) {
   const Interval interval = weigh({ratios}, threshold, 1).interval;
   EXPECT_EQ(interval.low, 3);
   EXPECT_EQ(interval.high, 14);
+}
+
+TEST(SharedPace, GivesBothBuildsEquallyManyCallsUnlessOneIsFarSlower) {
+  const std::vector<double> fast{3, 2, 5};
+  const std::vector<double> slow{7, 6};
+  EXPECT_EQ(shared_pace(fast, slow), 2);
+  EXPECT_EQ(shared_pace(slow, fast), 2);
+  EXPECT_EQ(shared_pace(std::vector<double>{1000}, fast), 250);
+  EXPECT_EQ(shared_pace({}, fast), 0);
 }
 
 }  // namespace
