@@ -1,6 +1,6 @@
 stridecheck_library(cpu
   SOURCES any_span.cpp cat.cpp checked_call.cpp cpu.cpp elementwise.cpp engine.cpp fused_kernel.cpp options.cpp
-          parallel.cpp reshape.cpp scratch.cpp small_call.cpp
+          parallel.cpp reshape.cpp scratch.cpp small_call.cpp unplanned.cpp
           tiles/cat_tiles.cpp tiles/permutation.cpp tiles/prefetcher.cpp tiles/shuffle.cpp tiles/tile_move.cpp
           tiles/tile_runner.cpp
           attention/attention.cpp

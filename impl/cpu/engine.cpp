@@ -1,11 +1,8 @@
 #include "stridecheck/impl/cpu/engine.hpp"
 
-#include <cstring>
-#include <ranges>
-
-#include "stridecheck/impl/cpu/any_span.hpp"
 #include "stridecheck/impl/cpu/parallel.hpp"
 #include "stridecheck/impl/cpu/tiles/tile_runner.hpp"
+#include "stridecheck/impl/cpu/unplanned.hpp"
 
 namespace stridecheck::cpu {
 namespace {
@@ -26,64 +23,6 @@ bool may_stream(const plan::LoopNest& nest, const SpanKernel& kernel) {
 plan::Arithmetic arithmetic_of(const SpanKernel& kernel) {
   if (kernel.is_copy) return plan::Arithmetic::none;
   return kernel.takes_constants ? plan::Arithmetic::on_spans_or_constants : plan::Arithmetic::on_spans;
-}
-
-/// Cached operands that are each one run need no plan.
-void run_as_one_span(const plan::LoopNest& nest, const SpanKernel& kernel, Index cost_bytes,
-                     const Options& options) {
-  parallel_for(divide_up(nest.count(), max_granule), cost_bytes, options,
-               [kernel, origin = nest.origin, size = nest.element_bytes, total = nest.count()](Index first,
-                                                                                               Index last) {
-                 const auto at = [&](int k) { return origin[k] + first * max_granule * size[k]; };
-                 const Index count = std::min(last * max_granule, total) - first * max_granule;
-                 if (kernel.is_copy) {
-                   std::memcpy(at(0), at(1), static_cast<std::size_t>(count * size[0]));
-                 } else {
-                   run_any_span(kernel, {at(0), {at(1), at(2)}, count}, size);
-                 }
-               });
-}
-
-/// For a matrix inside L1, planning would take longer than the work.
-bool run_as_grid(const plan::LoopNest& nest, const SpanKernel& kernel, const Options& options) {
-  const plan::Axis& columns = nest.axes[0];
-  const plan::Axis rows = nest.axes.size() > 1 ? nest.axes[1] : plan::Axis{};
-  const auto is_contiguous_one_way = [&](int k) {
-    return columns.stride_bytes[k] == nest.element_bytes[k] || rows.stride_bytes[k] == nest.element_bytes[k];
-  };
-  const bool moves_in_vectors =
-      std::min(rows.extent, columns.extent) >= 16 &&
-      std::ranges::all_of(std::views::iota(0, nest.operands), is_contiguous_one_way);
-  if (nest.count() * std::ranges::max(nest.element_bytes) >
-      (moves_in_vectors ? 12 : 2) * options.tuning.tiles.staging_bytes) {
-    return false;
-  }
-  const Movers& all = movers(options.instruction_set);
-  const auto grid = [&](int k) {
-    return Grid{nest.origin[k], {rows.stride_bytes[k]}, {columns.stride_bytes[k]}};
-  };
-  const auto move = [&](const Grid& to, const Grid& from, int k) {
-    all.move_now(to, from, {rows.extent, columns.extent, nest.element_bytes[k]}, plan::Residence::cache);
-  };
-  if (kernel.is_copy) {
-    move(grid(0), grid(1), 0);
-    return true;
-  }
-  Scratch scratch;
-  std::array<Grid, 3> dense{};
-  for (int k = 0; k < nest.operands; ++k) {
-    const Index size = nest.element_bytes[k];
-    dense[k] = {nest.origin[k], {columns.extent * size}, {size}};
-    if (columns.stride_bytes[k] == size &&
-        (rows.extent == 1 || rows.stride_bytes[k] == columns.extent * size)) {
-      continue;
-    }
-    dense[k].base = scratch.take(nest.count() * size);
-    if (k > 0 || kernel.reads_out) move(dense[k], grid(k), k);
-  }
-  run_any_span(kernel, {dense[0].base, {dense[1].base, dense[2].base}, nest.count()}, nest.element_bytes);
-  if (dense[0].base != nest.origin[0]) move(grid(0), dense[0], 0);
-  return true;
 }
 
 /// A small input that is broadcast would be staged again for every tile. It is put in the output's order
@@ -145,13 +84,9 @@ void apply(plan::LoopNest nest, const SpanKernel& kernel, const Options& options
   if (stores == Stores::by_size) stores = stores_for(traffic, options);
   const bool stream = stores == Stores::streamed && may_stream(nest, kernel);
   const plan::Residence residence = residence_for(traffic, options);
-  if (!stream && residence == plan::Residence::cache && nest.axes.size() == 1 &&
-      nest.axes[0].stride_bytes == nest.element_bytes) {
-    run_as_one_span(nest, kernel, traffic * kernel.cost, options);
+  if (!stream && residence == plan::Residence::cache &&
+      run_unplanned(nest, kernel, traffic * kernel.cost, options))
     return;
-  }
-  const bool is_light = !stream && threads_for(traffic * kernel.cost, options) == 1;
-  if (is_light && nest.axes.size() <= 2 && run_as_grid(nest, kernel, options)) return;
   Scratch scratch;
   for (int k = 1; k < nest.operands; ++k) pack_if_reused(nest, k, scratch, options);
   const plan::Pass pass{

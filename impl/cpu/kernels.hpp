@@ -24,7 +24,8 @@ struct Movers {
   /// Copies cells between grids that do not overlap, by the fastest means that their layouts allow.
   void (*move)(const Grid& to, const Grid& from, const GridShape& shape, Prefetcher& ahead);
   /// For a transpose whose sides are a cache line or more, or to stream cells of whole lines. With `stream`,
-  /// each row of the target must be whole lines. Null where a vector is less than a line.
+  /// each row of the target must be whole lines. Its rows and the source's columns are both listed, or
+  /// neither. Null where a vector is less than a line.
   void (*move_lines)(const Grid& to, const Grid& from, const GridShape& shape, bool stream,
                      Prefetcher& ahead);
   /// Copies bytes, with whole cache lines going past the cache if `stream` is set.

@@ -27,7 +27,7 @@ struct Tuning {
                             << 20;  ///< Below this much traffic, the operands come from L3 fast enough.
   Index streaming_bytes = Index{24} << 20;  ///< Past this much traffic the output will not stay cached.
 
-  Index product_depth = 256;        ///< Of a packed block: six rows of it stay in L1.
+  Index product_depth = 256;        ///< Of a packed block, or a few times that for wide tiles.
   Index product_side_bytes = 4096;  ///< Of the part of a product that is one task.
 
   Index small_elements = 8192;  ///< A call with no larger operand may do without a plan.

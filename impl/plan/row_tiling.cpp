@@ -240,7 +240,10 @@ RowTiling plan_rows(const RowNest& nest, const RowPass& pass, const TileLimits& 
     tiling.sweeps = Sweeps::fused;
   }
   const Index block_bytes = tiling.lanes.block * volume(tiling.terms.axes) * nest.element_bytes;
-  const Index worthwhile = std::min(tiling.terms.blocks, divide_up(block_bytes, limits.cached_bytes));
+  Index worthwhile = divide_up(block_bytes, limits.cached_bytes);
+  // One thread merges the segments, which takes a while where each has many lanes.
+  if (!tiling.along_terms && worthwhile > 2) worthwhile = 2 * divide_up(worthwhile, 8);
+  worthwhile = std::min(worthwhile, tiling.terms.blocks);
   tiling.segments = std::min(divide_up(wanted_tasks, tiling.lanes.blocks), worthwhile);
   RouteChooser(tiling, pass, limits).choose();
   return tiling;

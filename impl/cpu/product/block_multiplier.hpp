@@ -1,8 +1,8 @@
 // One thread's part of a matrix product: some rows by some columns, over the whole depth.
 //
 // For each slice of the depth, a is packed once. Then b is packed a block at a time, which stays in
-// L2 while six rows of a at a time stay in L1. Packing absorbs any strides, widens narrow types and applies
-// their scales. An operand that would be used too little to repay it is read where it lies.
+// L2 while six rows of a at a time go through it. Packing absorbs any strides, widens narrow types and
+// applies their scales. An operand that would be used too little to repay it is read where it lies.
 #pragma once
 
 #include "stridecheck/impl/cpu/product/word_multiplier.hpp"

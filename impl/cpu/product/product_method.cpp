@@ -37,11 +37,14 @@ ProductMethod::ProductMethod(const plan::Product& product, const Options& option
 
   panel_columns = kind == Kind::words ? word_panel_columns : kernels_for(product, options).panel_columns;
   const Index panel_row_bytes = panel_columns * bytes_of(sum_dtype(product));
-  // A tile several cache lines wide reads a slowly enough to take it from L2, so slices can be deep, and c is
-  // visited less often.
+  // A tile several cache lines wide uses each element of a often enough to take it from L2. So slices can be
+  // deep, and c is visited less often.
   const Index widths = few ? 1 : std::max<Index>(panel_row_bytes / cache_line_bytes, 1);
 
+  const Index packed_size = kind == Kind::words ? size : bytes_of(sum_dtype(product));
   Index most_depth = tuning.product_depth;
+  // A shallow slice gets no more columns than one of this depth.
+  Index least_depth = kind == Kind::words ? tuning.product_depth * word_bytes / size : tuning.product_depth;
   Index block_bytes = tuning.tiles.cached_bytes;
   if (kind == Kind::dots) {
     most_depth *= 64;
@@ -49,21 +52,19 @@ ProductMethod::ProductMethod(const plan::Product& product, const Options& option
     // Each of the 16 lanes adds no more terms in a row than a packed slice has.
     most_depth *= 16;
   } else if (kind == Kind::words && streams_b) {
-    most_depth = std::clamp<Index>(root_of_k / 2, 16, most_depth * word_bytes / size);
+    most_depth = std::clamp<Index>(root_of_k / 2, 16, least_depth);
+    least_depth = 1;
     block_bytes = tuning.tiles.direct_bytes / 2;
   } else if (kind == Kind::words) {
     // These add a whole slice in a row, which only a narrow result allows.
     const bool is_deep = product.out_dtype == DType::bf16 && product.m > 2 * few_rows;
-    most_depth *= word_bytes / size * (is_deep ? widths : 1);
+    most_depth = least_depth * (is_deep ? widths : 1);
   } else if (streams_b && native) {
     most_depth = std::clamp<Index>(root_of_k / 8, 8, most_depth);
   } else {
     most_depth *= widths;
   }
   depth = std::max<Index>(plan::even_part(product.k, most_depth, 8), 1);
-  const Index packed_size = kind == Kind::words ? size : bytes_of(sum_dtype(product));
-  const Index least_depth =
-      kind != Kind::words ? tuning.product_depth : (streams_b ? 1 : tuning.product_depth * word_bytes / size);
   const Index column_bytes = std::max(depth, least_depth) * packed_size;
   block_columns = std::max(round_down(block_bytes / column_bytes, panel_columns), panel_columns);
 

@@ -127,7 +127,6 @@ template <class T>
 constexpr std::array line_transposes{transpose_lines<T, false, false>, transpose_lines<T, false, true>,
                                      transpose_lines<T, true, false>, transpose_lines<T, true, true>};
 
-/// The target's rows and the source's columns are both listed, or neither.
 inline void move_lines(const Grid& to, const Grid& from, const GridShape& shape, bool stream,
                        Prefetcher& ahead) {
   if (shape.cell_bytes >= cache_line_bytes) {

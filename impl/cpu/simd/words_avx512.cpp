@@ -1,4 +1,4 @@
-// In intrinsics, since Highway 1.0 has no target with the dot instructions. Those two are in assembly: with
+// In intrinsics, since Highway 1.0 has no target with the dot instructions. Those are in assembly: with
 // their intrinsics, GCC 12 copies each sum to another register and to the stack on every step.
 #include "stridecheck/impl/cpu/product/word_kernels.hpp"
 
@@ -293,6 +293,17 @@ STRIDECHECK_DOTS void tile(const ProductBlock& block, std::byte* c, const std::b
   const Vector beta = Type::splat(block.beta);
   const Matrix out = narrow;
   const auto last = static_cast<__mmask16>(first(columns - (Width - 1) * lanes));
+  if (std::is_same_v<Type, Bf16> && out.origin != nullptr && !reads_c && block.alpha.real() == 1) {
+    // No sum is subnormal here, so the CPU's own conversion is exact.
+#pragma GCC unroll 24
+    for (int i = 0; i < Rows * Width; ++i) {
+      __m256i result;
+      asm("vcvtneps2bf16 %1, %0" : "=v"(result) : "v"(sums[i]));
+      _mm256_mask_storeu_epi16(out.origin + i / Width * out.row_bytes + i % Width * (vector_bytes / 2),
+                               i % Width == Width - 1 ? last : __mmask16{0xFFFF}, result);
+    }
+    return;
+  }
 #pragma GCC unroll 24
   for (int i = 0; i < Rows * Width; ++i) {
     std::byte* const target = c + i / Width * c_row_bytes + i % Width * vector_bytes;

@@ -180,7 +180,9 @@ void MovePass::run(const Movers& movers, std::byte* to, const std::byte* from, P
     if (method_ == Method::shuffle) {
       movers.shuffle(grids[target].base, grids[source].base, shuffle_,
                      own_axes > 0 ? outer_[0] : plan::Axis{}, ahead);
-    } else if (method_ == Method::line_transpose || method_ == Method::streamed_lines) {
+    } else if (method_ == Method::line_transpose ||
+               (method_ == Method::streamed_lines &&
+                reinterpret_cast<std::intptr_t>(to) % cache_line_bytes == 0)) {
       movers.move_lines(grids[target], grids[source], shape_, method_ == Method::streamed_lines, ahead);
     } else if (stream) {
       for (Index row = 0; row < shape_.rows; ++row) {

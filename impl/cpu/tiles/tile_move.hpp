@@ -12,7 +12,7 @@ namespace stridecheck::cpu {
 class MovePass {
  public:
   /// The most cells along a side that spans several axes, whose offsets need a table.
-  static constexpr Index most_table_cells = 2048;
+  static constexpr Index most_table_cells = 4096;
 
   enum class Method : std::uint8_t {
     transpose,

@@ -81,7 +81,6 @@ class TileRunner {
       }
       run_tile(tile, next);
     }
-    if (streams()) movers_.fence();
   }
 
  private:
@@ -274,7 +273,23 @@ class TileRunner {
 void run_tiles(const TileJob& job, Index first, Index last) {
   TileRunner runner(job);
   if (first == 0) job.options.note_plan([&] { return to_string(job.tiling) + runner.moves(); });
+  const plan::Tiling& tiling = job.tiling;
+  const Index walked = tiling.nest.axes[tiling.walk_axis].extent;
+  const Index step = tiling.tile[tiling.walk_axis];
+  const Index each = divide_up(walked, step);
+  // Planning a move takes longer than running a small tile. So a short tile that ends each walk has its own
+  // runner.
+  const Index tile_bytes = plan::volume(plan::whole_tile(tiling.nest.axes, tiling.tile)) *
+                           std::ranges::max(tiling.nest.element_bytes);
+  if (walked % step != 0 && last - first >= 4 * each && tile_bytes <= job.options.tuning.tiles.direct_bytes) {
+    TileRunner ends(job);
+    for (Index end = first + each - 1 - first % each; end < last; first = end + 1, end += each) {
+      runner.run(first, end);
+      ends.run(end, end + 1);
+    }
+  }
   runner.run(first, last);
+  if (is_streamed(tiling.routes[0].access)) movers(job.options.instruction_set).fence();
 }
 
 }  // namespace stridecheck::cpu
