@@ -4,6 +4,7 @@ Each polynomial interpolates its function at Chebyshev nodes, which is within a 
 the best fit. Needs mpmath.
 """
 
+import itertools
 from collections.abc import Callable
 
 import mpmath as mp
@@ -16,6 +17,11 @@ Function = Callable[[mp.mpf], mp.mpf]
 def exp_remainder(r: mp.mpf) -> mp.mpf:
     """exp(r) = 1 + r + r^2 * this."""
     return (mp.expm1(r) - r) / r**2 if abs(r) > 1e-20 else mp.mpf(1) / 2
+
+
+def exp2_slope(r: mp.mpf) -> mp.mpf:
+    """2^r = 1 + r * this."""
+    return mp.expm1(r * mp.ln2) / r if abs(r) > 1e-20 else +mp.ln2
 
 
 def normal_tail(t: mp.mpf) -> mp.mpf:
@@ -40,6 +46,31 @@ def show(name: str, c_type: str, function: Function, span: tuple[float, float], 
     print(f"template <>\ninline constexpr std::array<{c_type}, {terms}> {name}<{c_type}>{{{listed}}};")
 
 
+def mills_ratio(x: mp.mpf) -> mp.mpf:
+    """Phi(-x) = exp(-x^2 / 2) * this."""
+    return mp.erfc(x / mp.sqrt(2)) / 2 * mp.exp(x * x / 2)
+
+
+def show_pieces(name: str, function: Function, terms: int) -> None:
+    """Sixteen polynomials in x - start, four for each doubling of 1 + x. Each is exact at its start."""
+    starts = [mp.mpf(2 ** (k // 4) * (4 + k % 4)) / 4 - 1 for k in range(17)]
+    pieces, error = [], mp.mpf(0)
+    for start, end in itertools.pairwise(starts):
+
+        def slope(t: mp.mpf, start: mp.mpf = start) -> mp.mpf:
+            return (function(start + t) - function(start)) / t
+
+        piece = [*mp.chebyfit(slope, (0, end - start), terms - 1), function(start)]
+        points = mp.linspace(0, end - start, 100)
+        error = max(error, *(abs(mp.polyval(piece, t) / function(start + t) - 1) for t in points))
+        pieces.append([*piece, start])
+    rows = ", ".join(
+        "{" + ", ".join(f"{float(c):#.9g}F" for c in row) + "}" for row in zip(*pieces, strict=True)
+    )
+    print(f"// Relative error {float(error):.1e}. A column is one piece, and ends with its start.")
+    print(f"inline constexpr std::array<std::array<float, 16>, {terms + 1}> {name}{{{{{rows}}}}};")
+
+
 def main() -> None:
     half_ln2 = 0.347
     show("exp_remainder", "float", exp_remainder, (-half_ln2, half_ln2), 5)
@@ -49,6 +80,8 @@ def main() -> None:
     # Out to x = 16 and x = 40, where the tail is below the smallest subnormal.
     show("normal_tail", "float", normal_tail, (8 / 20 - 1, 1), 10)
     show("normal_tail", "double", normal_tail, (8 / 44 - 1, 1), 23)
+    show("exp2_slope", "float", exp2_slope, (-0.5, 0.5), 6)
+    show_pieces("mills_ratio", mills_ratio, 6)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ void run_in_parts(const SpanKernel& kernel, const Spans& spans, const plan::PerO
 inline void run_any_span(const SpanKernel& kernel, const Spans& spans,
                          const plan::PerOperand& element_bytes) {
   const bool aligned = !spans.stream || reinterpret_cast<std::intptr_t>(spans.out) % cache_line_bytes == 0;
-  if (aligned && (spans.count & (kernel.granule - 1)) == 0) {
+  if ((aligned && (spans.count & (kernel.granule - 1)) == 0) ||
+      (kernel.overlaps_end && !spans.stream && spans.count > kernel.granule)) {
     kernel(spans);
   } else {
     run_in_parts(kernel, spans, element_bytes);

@@ -84,9 +84,11 @@ void apply(plan::LoopNest nest, const SpanKernel& kernel, const Options& options
   if (stores == Stores::by_size) stores = stores_for(traffic, options);
   const bool stream = stores == Stores::streamed && may_stream(nest, kernel);
   const plan::Residence residence = residence_for(traffic, options);
-  if (!stream && residence == plan::Residence::cache &&
-      run_unplanned(nest, kernel, traffic * kernel.cost, options))
-    return;
+  // The hardware prefetches runs of a page by itself, unless the arithmetic is slow.
+  const bool needs_prefetch = residence == plan::Residence::memory &&
+                              (kernel.cost > 2 || nest.axes[0].extent * nest.element_bytes[0] <
+                                                      4 * options.tuning.tiles.long_run_bytes);
+  if (!stream && !needs_prefetch && run_unplanned(nest, kernel, traffic * kernel.cost, options)) return;
   Scratch scratch;
   for (int k = 1; k < nest.operands; ++k) pack_if_reused(nest, k, scratch, options);
   const plan::Pass pass{

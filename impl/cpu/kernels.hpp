@@ -19,6 +19,13 @@ SpanKernel cast_kernel(InstructionSet set, DType from, DType to);
 
 struct Shuffle;
 
+/// Moves `count` elements of a run that has `step_bytes` between them, to or from a buffer.
+struct Stepper {
+  /// The run has `left` elements from here on. The gaps between them may be read.
+  void (*gather)(std::byte* to, const std::byte* from, Index step_bytes, Index count, Index left);
+  void (*scatter)(std::byte* to, const std::byte* from, Index step_bytes, Index count);
+};
+
 /// Each tells the prefetcher of the bytes that it has moved.
 struct Movers {
   /// Copies cells between grids that do not overlap, by the fastest means that their layouts allow.
@@ -30,6 +37,7 @@ struct Movers {
                      Prefetcher& ahead);
   /// Copies bytes, with whole cache lines going past the cache if `stream` is set.
   void (*copy)(std::byte* to, const std::byte* from, Index bytes, bool stream, Prefetcher& ahead);
+  Drain::Stream stream;
   /// Prefetches a run of the same length at `next` meanwhile.
   void (*copy_before)(std::byte* to, const std::byte* from, Index bytes, bool stream, const std::byte* next);
   /// Once for each step of `rows`. Null where there are no vectors.
@@ -37,6 +45,7 @@ struct Movers {
                   Prefetcher& ahead);
   /// Orders streamed stores before what follows. A thread calls it before it hands its work over.
   void (*fence)();
+  std::array<Stepper, 4> steppers;  ///< For elements of 1, 2, 4 and 8 bytes.
 
   /// For one grid that has no plan.
   void move_now(const Grid& to, const Grid& from, const GridShape& shape,

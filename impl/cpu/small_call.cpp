@@ -75,7 +75,9 @@ class SmallCall {
  private:
   bool has_small_operands() {
     // A reduction takes the least time for each element, and so feels the cost of a plan for longest.
-    const Index most = options_.tuning.small_elements * (call_.op->family() == Family::reduction ? 4 : 1);
+    const Index most =
+        options_.tuning.small_elements *
+        (call_.op->family() == Family::reduction ? 64 / std::max<Index>(out_.element_bytes(), 4) : 1);
     if (!call_.more_outputs.empty() || call_.inputs.size() > most_inputs || !measure(out_, most, written_)) {
       return false;
     }

@@ -21,8 +21,8 @@ struct Spans {
 
 inline constexpr Index max_granule = 128;
 
-/// The context of a kernel that `takes_constants`, or else null. An input whose mask is 0 is one granule of
-/// equal elements, which is read again and again.
+/// The context of a kernel that `takes_constants`, or else null. An input whose mask is 0 is one element,
+/// which stands for all.
 using OffsetMasks = std::array<Index, 2>;
 
 struct SpanKernel {
@@ -32,7 +32,8 @@ struct SpanKernel {
   bool reads_out = false;
   bool is_copy = false;  ///< Its one input may be moved straight to the output.
   bool takes_constants = false;
-  int cost = 1;  ///< Its time, in copies of the same operands.
+  bool overlaps_end = false;  ///< Unless it streams, it takes any count from a granule up.
+  int cost = 1;               ///< Its time, in copies of the same operands.
 
   void operator()(const Spans& spans) const { run(spans, context); }
 };

@@ -1,4 +1,4 @@
-// Cached nests of one or two axes, for which planning would take about as long as the work.
+// Nests of one or two axes that need no streaming or prefetching, and so gain nothing from a plan.
 #pragma once
 
 #include "stridecheck/impl/cpu/options.hpp"
@@ -6,8 +6,8 @@
 
 namespace stridecheck::cpu {
 
-/// For a simplified nest. False, with nothing done, unless each operand is one run or the nest is a small
-/// matrix.
+/// For a simplified nest. False, with nothing done, unless the operands lie in long rows or the nest is a
+/// small matrix.
 bool run_unplanned(const plan::LoopNest& nest, const SpanKernel& kernel, Index cost_bytes,
                    const Options& options);
 

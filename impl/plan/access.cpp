@@ -34,7 +34,8 @@ Axes whole_tile(Axes axes, const Extents& tile) {
 }
 
 std::string to_string(Route route) {
-  constexpr std::array accesses{"direct", "streamed", "staged", "staged and streamed", "constant", "moved"};
+  constexpr std::array accesses{"direct",  "streamed", "staged", "staged and streamed",
+                                "stepped", "constant", "moved"};
   constexpr std::array prefetches{"", "in kernel", "rows ahead", "in move", "next tile"};
   const std::string access = accesses[static_cast<int>(route.access)];
   return route.prefetch == Prefetch::none

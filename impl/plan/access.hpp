@@ -16,8 +16,9 @@ enum class Access : std::uint8_t {
   streamed,         ///< An output that is written past the cache.
   staged,           ///< Through a buffer in which it is contiguous.
   staged_streamed,  ///< An output that goes from that buffer past the cache.
+  stepped,          ///< Through a buffer in short pieces of a long run, between pieces of the arithmetic.
   constant,         ///< An input with one value along each span.
-  moved,            ///< A copy's input, which goes straight to the output.
+  moved,            ///< A copy's input, which goes straight to the output or to its buffer.
 };
 
 constexpr bool is_staged(Access access) {

@@ -1,5 +1,7 @@
 #include "stridecheck/impl/plan/row_tiling.hpp"
 
+#include <bit>
+
 namespace stridecheck::plan {
 namespace {
 
@@ -25,6 +27,25 @@ bool prefers_terms(const RowTiling& tiling, int lead) {
   return tiling.lanes.axes[0].extent < vector_run / 2 && terms >= 4 * vector_run;
 }
 
+/// A power of two, for a reduction.
+Index fold_for(const RowTiling& tiling) {
+  const Axis& lanes = tiling.lanes.axes[0];
+  const Axis& terms = tiling.terms.axes[0];
+  if (lanes.extent == 1 || lanes.stride_bytes[operand::x] != tiling.element_bytes ||
+      terms.stride_bytes[operand::x] != lanes.extent * tiling.element_bytes) {
+    return 1;
+  }
+  const Index most = std::min({most_terms_across, max_block_lanes / 2 / lanes.extent, terms.extent / 16});
+  const auto fold = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(most)));
+  return fold * lanes.extent >= 2 * vector_run ? fold : 1;
+}
+
+void take_first_axis(Side& side, Index steps) {
+  side.tile = Extents::filled(side.axes.size(), 1);
+  side.block = side.tile[0] = steps;
+  side.blocks = tile_count(side.axes, side.tile);
+}
+
 /// Shapes the tile over the columns' axes and then the rows'.
 class BlockChooser {
  public:
@@ -47,7 +68,9 @@ class BlockChooser {
  private:
   void grow(bool overlaps_rows) {
     const bool along = tiling_.along_terms;
-    const Index tile_bytes = limits_.cached_bytes / 2;
+    // The gaps between elements take room in the cache too.
+    const Index spread = std::clamp<Index>(footprint_bytes(axes_, operand::x, size_) / size_, 1, 4);
+    const Index tile_bytes = limits_.cached_bytes / 2 / spread;
     const Index row_bytes = volume(tiling_.terms.axes) * size_;
     if (row_bytes * volume(tiling_.lanes.axes) <= 4 * limits_.staging_bytes) {
       shape_.fill(0, axes_.size(), [&](int axis) { return room(axis, tile_bytes); });
@@ -70,7 +93,7 @@ class BlockChooser {
     lengthen_runs(limits_.long_run_bytes, tile_bytes);
 
     const Index rows = shape_.volume(split_);
-    const Index widest = along ? limits_.cached_bytes : 4 * limits_.long_run_bytes;
+    const Index widest = along ? limits_.cached_bytes / spread : 4 * limits_.long_run_bytes;
     fill_columns(rows == 1 ? widest : std::min(widest, tile_bytes / rows));
     // Four parts of a tile are four streams from memory. A tile that is also written stays in L1.
     const Index column_bytes = shape_.volume(0, split_) * size_;
@@ -163,8 +186,10 @@ class RouteChooser {
     constexpr int k = operand::x;
     if (is_contiguous(tiling_.columns(), k, size_)) {
       const std::optional<Index> step = row_step(k);
-      const bool is_plain = is_cached() || (step && (has_long_rows() || step == row_bytes_)) ||
-                            is_read_in_order(tile_, k, size_);
+      const bool is_plain =
+          is_cached() ||
+          (row_bytes_ * tiling_.fold >= 2 * limits_.short_run_bytes &&
+           ((step && (has_long_rows() || step == row_bytes_)) || is_read_in_order(tile_, k, size_)));
       return {Access::direct, is_plain ? Prefetch::in_kernel : Prefetch::next_tile};
     }
     if (is_cached()) return {Access::staged};
@@ -230,12 +255,19 @@ RowTiling plan_rows(const RowNest& nest, const RowPass& pass, const TileLimits& 
     merge_neighbours(side->axes);
     if (side->axes.empty()) side->axes.push_back({});
   }
-  tiling.along_terms = prefers_terms(tiling, nest.lead);
   tiling.sweeps = nest.lead == operand::x ? Sweeps::summary : Sweeps::summary_and_result;
+  if (tiling.reduces()) tiling.fold = fold_for(tiling);
+  tiling.along_terms = tiling.fold == 1 && prefers_terms(tiling, nest.lead);
   tiling.residence = pass.residence;
   const bool fuses = pass.fusion == Fusion::either_way ||
                      pass.fusion == (tiling.along_terms ? Fusion::along_terms : Fusion::across_lanes);
-  BlockChooser(tiling, limits).choose(fuses);
+  if (tiling.fold > 1) {
+    take_first_axis(tiling.lanes, tiling.lanes.axes[0].extent);
+    take_first_axis(tiling.terms,
+                    even_part(tiling.terms.axes[0].extent, tiling.fold * most_terms_across, tiling.fold));
+  } else {
+    BlockChooser(tiling, limits).choose(fuses);
+  }
   if (!tiling.reduces() && tiling.terms.blocks == 1 && fuses) {
     tiling.sweeps = Sweeps::fused;
   }
@@ -255,6 +287,7 @@ std::string to_string(const RowTiling& tiling) {
       "{} {}: lanes {}; terms {}; segments {}", sweeps[static_cast<int>(tiling.sweeps)],
       tiling.along_terms ? "along terms" : "across lanes", to_string(tiling.lanes.axes, tiling.lanes.tile, 2),
       to_string(tiling.terms.axes, tiling.terms.tile, 2), tiling.segments);
+  if (tiling.fold > 1) text += fmt::format("; fold {}", tiling.fold);
   for (int k = 0; k < max_operands; ++k) {
     if (tiling.origin[k] != nullptr) text += (k == 0 ? "; " : ", ") + to_string(tiling.routes[k]);
   }

@@ -45,6 +45,8 @@ struct RowTiling {
   Sweeps sweeps = Sweeps::summary;
   /// Where lanes are few, the blocks of terms are shared out in this many parts.
   Index segments = 1;
+  /// Where a few lanes' terms lie end to end, vectors run across this many terms of them at once.
+  Index fold = 1;
   Residence residence = Residence::cache;
   std::array<Route, max_operands> routes{};
 

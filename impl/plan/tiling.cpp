@@ -31,6 +31,10 @@ class Planner {
       cut_pages();
       return;
     }
+    if (suits_steps()) {
+      cut_stepped_runs();
+      return;
+    }
     if (tiling_.shape == Shape::strips) tiling_.patches = Patches::lines;
     const Index one_tile = transposes() ? limits_.cached_bytes * 2 / 3 : 4 * limits_.staging_bytes;
     if (nest_.count() * widest_ <= one_tile) {
@@ -48,7 +52,10 @@ class Planner {
     choose_spans();
     choose_walk();
     if (pass_.residence == Residence::memory) choose_prefetch();
-    if (pass_.arithmetic == Arithmetic::none && can_move_straight()) {
+    if (suits_drain()) {
+      access(0) = Access::staged_streamed;
+      access(1) = Access::moved;
+    } else if (pass_.arithmetic == Arithmetic::none && can_move_straight()) {
       access(0) = Access::direct;
       access(1) = Access::moved;
     }
@@ -121,6 +128,35 @@ class Planner {
       const bool is_short = std::min(first.extent, down.extent) * widest_ < limits_.long_run_bytes;
       return !has_lines(down, k) || is_crowded(first.stride_bytes[k]) || (is_short && !in_cache);
     });
+  }
+
+  bool is_stepped(int k) const {
+    return access(k) != Access::constant && nest_.axes[0].stride_bytes[k] != nest_.element_bytes[k];
+  }
+
+  /// For long runs, with steps that vectors take, or elements wide enough to take one by one.
+  bool suits_steps() const {
+    const Axis& first = nest_.axes[0];
+    const bool in_cache = pass_.residence == Residence::cache;
+    const auto is_slow = [&](int k) {
+      const Index size = nest_.element_bytes[k];
+      const Index step = first.stride_bytes[k];
+      return is_stepped(k) && step != 2 * size && (size < 4 || step <= 0 || (k > 0 && in_cache));
+    };
+    return tiling_.shape == Shape::runs && pass_.arithmetic != Arithmetic::none &&
+           first.extent * widest_ >= (in_cache ? 1 : 6) * limits_.long_run_bytes &&
+           any_operand([&](int k) { return is_stepped(k); }) && !any_operand(is_slow);
+  }
+
+  void cut_stepped_runs() {
+    fill(limits_.direct_bytes);
+    shape_.even_out();
+    tiling_.tile = shape_.extents();
+    for (int k = 0; k < nest_.operands; ++k) {
+      if (is_stepped(k)) access(k) = Access::stepped;
+    }
+    if (pass_.output == Output::streamable && !is_stepped(0)) access(0) = Access::streamed;
+    choose_walk();
   }
 
   void cut_pages() {
@@ -294,6 +330,14 @@ class Planner {
         prefetch = Prefetch::in_kernel;
       }
     }
+  }
+
+  /// While its input is staged, a copy would write nothing. A second buffer pays for small tiles, unless
+  /// arithmetic would have to take a pass of its own through it.
+  bool suits_drain() const {
+    return pass_.arithmetic == Arithmetic::none && access(0) == Access::streamed && is_staged(access(1)) &&
+           tiling_.routes[1].prefetch == Prefetch::next_tile &&
+           shape_.volume() * widest_ <= limits_.cached_bytes * 3 / 8;
   }
 
   /// A transpose in vectors writes each row in small pieces, which is slow if rows compete for cache sets.

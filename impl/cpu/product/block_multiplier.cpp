@@ -150,8 +150,8 @@ void BlockMultiplier::accumulate(const Matrix& c, const Matrix& a, const Matrix&
       kernels_.dots(block(0, columns, right.origin, size_, right.column_bytes));
       continue;
     }
-    const bool is_slow = columns % kernels_.panel_columns < kernels_.vector_lanes &&
-                         ends_near_page(right.from(depth - 1, columns).origin);
+    const bool is_slow =
+        columns < kernels_.vector_lanes && ends_near_page(right.from(depth - 1, columns).origin);
     const Index unit = is_slow ? kernels_.vector_lanes : kernels_.read_columns;
     const Index in_place = method_.packs_b ? 0 : round_down(columns, unit);
     const Index panel_row_bytes = kernels_.panel_columns * compute_size_;

@@ -13,14 +13,11 @@ constexpr Index row_cost_bytes = 2048;
 plan::Fusion fusion_for(const Call& call, const plan::RowNest& nest, const Options& options) {
   using enum plan::Fusion;
   if (call.op->family() == Family::softmax) return call.op->id == OpId::softmax ? either_way : none;
-  // Across lanes, a norm's factor is found in the compute type, which has to hold eps.
-  const double eps = call.attributes.eps;
-  const bool holds_eps = eps == 0 || (eps > 1e-30 && eps < 1e30);
-  // Along terms, a row must repay a step of the pipeline, and three must stay cached.
-  const plan::TileLimits& limits = options.tuning.tiles;
-  const Index terms = plan::volume(nest.terms);
-  if (plan::volume(nest.lanes) >= least_pipelined_lanes && terms >= limits.long_run_bytes / 4 &&
-      terms * nest.element_bytes <= limits.cached_bytes / 4) {
+  // For short rows, a norm's factor is found in the compute type.
+  const bool holds_eps = Epsilon(call.attributes.eps, eps_on_of(call)).suits_f32();
+  // Along terms, a few rows are worked on at once, and must stay cached.
+  if (plan::volume(nest.lanes) >= least_pipelined_lanes &&
+      plan::volume(nest.terms) * nest.element_bytes <= options.tuning.tiles.cached_bytes / 4) {
     return holds_eps ? either_way : along_terms;
   }
   return holds_eps ? across_lanes : none;

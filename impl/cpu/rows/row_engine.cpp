@@ -13,6 +13,58 @@ Index cost_bytes(const RowJob& job, Index passes) {
   return std::min(bytes, max_size / 16) * passes * (job.statistic == Statistic::exponentials ? 4 : 1);
 }
 
+/// Whether x would be moved to the output's order twice, though it can be read as it lies in its own.
+bool summarises_apart(const plan::RowTiling& tiling) {
+  constexpr int x = plan::operand::x;
+  constexpr Index most_lanes = 1 << 16;
+  const Index size = tiling.element_bytes;
+  return tiling.terms.blocks > 1 && is_staged(tiling.routes[x].access) &&
+         plan::volume(tiling.lanes.axes) <= most_lanes &&
+         plan::footprint_bytes(tiling.tile_axes(), x, size) == size;
+}
+
+/// Summarises x in its own order, as a reduction does, and then writes the output.
+void normalise_apart(const RowJob& job, FunctionRef<void(Index, Summaries, Scales)> derive) {
+  namespace operand = plan::operand;
+  const plan::RowTiling& tiling = job.tiling;
+  const Index size = tiling.element_bytes;
+  // As the reduction's output, each lane has an offset that tells its place in `all`.
+  plan::Side numbered = tiling.lanes;
+  Index lanes = 1;
+  for (plan::Axis& axis : numbered.axes) {
+    axis.stride_bytes = {lanes * size, axis.stride_bytes[operand::x]};
+    lanes *= axis.extent;
+  }
+  Scratch scratch;
+  const Summaries all = Summaries::take(scratch, lanes);
+  auto* const zero = reinterpret_cast<std::byte*>(all.first);
+  plan::RowNest nest{{zero, tiling.origin[operand::x]}, size, numbered.axes, tiling.terms.axes, operand::x};
+  for (plan::Axis& axis : nest.terms) axis.stride_bytes = {0, axis.stride_bytes[operand::x]};
+  const plan::RowTiling reduction = plan_rows(nest, {}, job.options);
+  const auto for_each_lane = [size](const BlockCursor& block, Index start, auto visit) {
+    start += block.start(operand::out);
+    for (Index i = 0; i < block.size(); ++i) visit(i, (start + block.offsets(operand::out)[i]) / size);
+  };
+  summarise_rows({reduction, job.dtype, job.statistic, job.options},
+                 [&](const BlockCursor& block, Summaries own) {
+                   for_each_lane(block, reduction.origin[operand::out] - zero, [&](Index i, Index lane) {
+                     all.first[lane] = own.first[i];
+                     all.second[lane] = own.second[i];
+                   });
+                 });
+  transform_rows(job, [&](const BlockCursor& written, Scales scales) {
+    Scratch brief;
+    BlockCursor block(numbered, true, brief);
+    block.select(written.block());
+    const Summaries own = Summaries::take(brief, block.size());
+    for_each_lane(block, 0, [&](Index i, Index lane) {
+      own.first[i] = all.first[lane];
+      own.second[i] = all.second[lane];
+    });
+    derive(block.size(), own, scales);
+  });
+}
+
 }  // namespace
 
 plan::RowTiling plan_rows(const plan::RowNest& nest, plan::RowPass pass, const Options& options) {
@@ -82,6 +134,10 @@ void transform_rows(const RowJob& job, FunctionRef<void(const BlockCursor&, Scal
 
 void normalise_rows(const RowJob& job, Epsilon eps, FunctionRef<void(Index, Summaries, Scales)> derive) {
   const plan::RowTiling& tiling = job.tiling;
+  if (summarises_apart(tiling)) {
+    normalise_apart(job, derive);
+    return;
+  }
   if (tiling.segments > 1) {
     Scratch scratch;
     const Summaries all = Summaries::take(scratch, tiling.lanes.blocks * tiling.lanes.block);

@@ -13,8 +13,15 @@ void conclude(const Call& call, Index terms, Summaries summaries, Index lanes, s
   if (op != OpId::sum) {
     const auto divisor = static_cast<double>(divisor_of(call, terms));
     const double* totals = op == OpId::mean ? summaries.first : summaries.second;
+    if (call.dtype() == DType::f64) {
 #pragma omp simd
-    for (Index i = 0; i < lanes; ++i) summaries.first[i] = totals[i] / divisor;
+      for (Index i = 0; i < lanes; ++i) summaries.first[i] = totals[i] / divisor;
+    } else {
+      // The reciprocal's rounding is lost in a narrower result.
+      const double share = 1 / divisor;
+#pragma omp simd
+      for (Index i = 0; i < lanes; ++i) summaries.first[i] = totals[i] * share;
+    }
   }
   if (op == OpId::std) {
 #pragma omp simd

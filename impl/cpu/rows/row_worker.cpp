@@ -33,6 +33,7 @@ RowWorker::RowWorker(const RowJob& job, Work work)
       next_lanes_(job.tiling.lanes.axes, job.tiling.lanes.tile),
       next_terms_(job.tiling.terms.axes, job.tiling.terms.tile),
       latest_(Summaries::take(scratch_, job.tiling.lanes.block)),
+      folded_(Summaries::take(scratch_, job.tiling.fold > 1 ? job.tiling.fold * job.tiling.lanes.block : 0)),
       ahead_(job.tiling.residence) {
   const plan::RowTiling& tiling = job.tiling;
   lanes_.select(0);
@@ -164,6 +165,32 @@ void RowWorker::write_tile(Kernel kernel) {
     stage.move->run(base_of(operand::out), stage.data, ahead_, is_streamed(route(operand::out).access));
 }
 
+void RowWorker::summarise_folded(RowTile tile, Summaries result) {
+  const Index fold = job_.tiling.fold;
+  const Index lanes = tile.columns;
+  const Index left = tile.rows % fold;
+  const auto summarise_rows = [&] {
+    if (job_.statistic == Statistic::exponentials) std::fill_n(folded_.first, tile.columns, -HUGE_VAL);
+    kernels_.summarise(tile, job_.statistic, folded_);
+  };
+  const Grid rest{tile.x.row(tile.rows - left), tile.x.rows, tile.x.columns};
+  tile.x.rows.step *= fold;
+  tile.columns *= fold;
+  tile.rows /= fold;
+  summarise_rows();
+  Index terms = tile.rows;
+  for (Index half = tile.columns / 2; half >= lanes; half /= 2, terms *= 2) {
+    merge(job_.statistic, folded_, terms, folded_.from(half), terms, half);
+  }
+  merge(job_.statistic, result, 0, folded_, terms, lanes);
+  if (left == 0) return;
+  tile.x = rest;
+  tile.columns = lanes;
+  tile.rows = left;
+  summarise_rows();
+  merge(job_.statistic, result, terms, folded_, left, lanes);
+}
+
 Index RowWorker::summarise(Index segment, Summaries result) {
   const Index lanes = lanes_.size();
   Index known = 0;
@@ -179,7 +206,11 @@ Index RowWorker::summarise(Index segment, Summaries result) {
     if (!job_.tiling.reduces() && job_.tiling.along_terms && job_.tiling.terms.blocks == 1) {
       tile.ahead_bytes = 0;
     }
-    kernels_.summarise(tile, job_.statistic, target);
+    if (tile.rows >= job_.tiling.fold && job_.tiling.fold > 1) {
+      summarise_folded(tile, target);
+    } else {
+      kernels_.summarise(tile, job_.statistic, target);
+    }
     if (known > 0) merge(job_.statistic, result, known, latest_, terms_.size(), lanes);
     known += terms_.size();
   }

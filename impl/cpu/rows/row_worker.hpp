@@ -92,6 +92,7 @@ class RowWorker {
   TileMove* planned_move(int k);
   void select_terms(Index block, Index first, Index last, Index passes, bool writes);
   RowTile input_tile();
+  void summarise_folded(RowTile tile, Summaries result);
   const std::byte* parameter(int k);
   template <class Kernel>
   void write_tile(Kernel kernel);
@@ -107,6 +108,7 @@ class RowWorker {
   TileCursor next_lanes_;
   TileCursor next_terms_;
   Summaries latest_;
+  Summaries folded_;
   std::byte* powers_ = nullptr;
   std::array<Stage, plan::max_operands> stages_{};
   std::array<LineList, 2> lines_;  ///< Of out and x.

@@ -51,6 +51,12 @@ struct Epsilon {
   Epsilon(double eps, EpsOn place)
       : on_variance(place == EpsOn::std ? 0 : eps), on_std(place == EpsOn::std ? eps : 0) {}
 
+  /// Whether a factor may be found in f32.
+  bool suits_f32() const {
+    const double eps = on_variance + on_std;
+    return eps == 0 || (eps > 1e-30 && eps < 1e30);
+  }
+
   /// One over what the norm divides by.
   double factor(double variance) const { return 1 / (std::sqrt(variance + on_variance) + on_std); }
 

@@ -17,54 +17,92 @@ enum class Form : std::uint8_t { unary, binary, with_scalar, fused };
 
 constexpr bool has_two_inputs(Form form) { return form == Form::binary || form == Form::fused; }
 
-/// Vectors a turn. Two keep the loop's own cost below that of its loads and stores. A long formula
-/// takes more, whose steps the compiler interleaves to hide their latency.
+template <DType Type>
+using SpanVectors = std::conditional_t<is_float(Type), AnyOrder<Type>, VectorsOf<Type>>;
+
 template <class Function>
-constexpr Index unroll_for = Function::cost > 2 ? interleaved : 2;
+constexpr bool is_long = Function::cost > 2;
+
+/// Vectors a turn. A short formula takes a cache line at most, since the hardware then prefetches best. A
+/// long one takes more, whose steps the compiler interleaves to hide their latency.
+template <class Function, DType Type>
+constexpr Index unroll_for =
+    is_long<Function> ? interleaved : (SpanVectors<Type>::vector_bytes < cache_line_bytes ? 2 : 1);
+
+/// In whole vectors, so that reading them back does not wait for the stores.
+template <Index Size, std::size_t Bytes>
+HWY_INLINE const std::byte* repeat(std::array<std::byte, Bytes>& buffer, const std::byte* element) {
+  hwy::UnsignedFromSize<Size> bits;
+  std::memcpy(&bits, element, Size);
+  const hn::CappedTag<decltype(bits), Bytes / Size> d;
+  for (std::size_t at = 0; at < Bytes; at += hn::MaxLanes(d) * Size) store(hn::Set(d, bits), d, &buffer[at]);
+  return buffer.data();
+}
 
 template <class Function, Form Shape, DType Type>
 void run_span(const Spans& spans, const void* context) {
-  using Vectors = std::conditional_t<is_float(Type), AnyOrder<Type>, VectorsOf<Type>>;
-  constexpr Index unroll = unroll_for<Function>;
+  using Vectors = SpanVectors<Type>;
+  constexpr Index unroll = unroll_for<Function, Type>;
+  constexpr Index turn_bytes = unroll * Vectors::vector_bytes;
+  using Results = std::array<typename Vectors::V, unroll>;
   std::byte* const out = spans.out;
-  const auto in = spans.in;
-  const auto coming = spans.coming;
-  const Index count = spans.count;
-  const bool stream = spans.stream;
+  const std::array coming{spans.coming[0], spans.coming[1], spans.coming[2]};
+  const Index last = spans.count * Vectors::element_bytes - turn_bytes;
+  const bool stream = Shape != Form::fused && spans.stream;
   typename Vectors::V scalar{};
   if constexpr (Shape == Form::with_scalar) {
     scalar = scalar_vector<Type>(*static_cast<const Scalar*>(context));
   }
-  const OffsetMasks masks = has_two_inputs(Shape) && context != nullptr
-                                ? *static_cast<const OffsetMasks*>(context)
-                                : OffsetMasks{-1, -1};
-  for (Index turn = 0; turn < count * Vectors::element_bytes; turn += unroll * Vectors::vector_bytes) {
-    if (coming[0] != nullptr) {
-      for (Index line = 0; line < unroll * Vectors::vector_bytes; line += cache_line_bytes) {
+  OffsetMasks masks{-1, has_two_inputs(Shape) ? -1 : 0};
+  if (has_two_inputs(Shape) && context != nullptr) masks = *static_cast<const OffsetMasks*>(context);
+  const auto compute = [&](const std::byte* old, const std::byte* a, const std::byte* b) HWY_ATTR
+      __attribute__((always_inline)) {
+        Results results;
+#pragma GCC unroll 4
+        for (Index i = 0; i < unroll; ++i) {
+          const auto read = [&](const std::byte* start)
+                                HWY_ATTR { return position<Vectors>(0, i).read(Vectors(), start); };
+          if constexpr (Shape == Form::unary) {
+            results[i] = Function::of(read(a));
+          } else if constexpr (Shape == Form::with_scalar) {
+            results[i] = Function::of(read(a), scalar);
+          } else if constexpr (Shape == Form::binary) {
+            results[i] = Function::of(read(a), read(b));
+          } else {
+            results[i] = Function::of(read(old), read(a), read(b));
+          }
+        }
+        return results;
+      };
+  alignas(cache_line_bytes) std::array<std::array<std::byte, turn_bytes>, 2> constants;
+  const auto input = [&](std::size_t k) HWY_ATTR {
+    return masks[k] != 0 ? spans.in[k] : repeat<Vectors::element_bytes>(constants[k], spans.in[k]);
+  };
+  const std::byte* a = input(0);
+  const std::byte* b = has_two_inputs(Shape) ? input(1) : nullptr;
+  // The end is computed first and stored last, so that overlapping it does no harm in place.
+  const bool has_end = !is_long<Function> && last % turn_bytes != 0;
+  Results end{};
+  if (has_end) end = compute(out + last, a + (last & masks[0]), b + (last & masks[1]));
+  const auto loop = [&](bool prefetches, bool streams) HWY_ATTR __attribute__((always_inline)) {
+    const std::array steps{turn_bytes & masks[0], turn_bytes & masks[1]};
+    for (Index turn = 0; turn <= last; turn += turn_bytes, a += steps[0], b += steps[1]) {
+      for (Index line = 0; prefetches && line < turn_bytes; line += cache_line_bytes) {
         if constexpr (Shape == Form::fused) prefetch(coming[0] + turn + line);
         prefetch(coming[1] + turn + line);
         if constexpr (has_two_inputs(Shape)) prefetch(coming[2] + turn + line);
       }
+      write_turn<Vectors>(compute(out + turn, a, b), out + turn, streams);
     }
-    std::array<typename Vectors::V, unroll> results;
-#pragma GCC unroll 4
-    for (Index i = 0; i < unroll; ++i) {
-      const auto read_at = [&](const std::byte* start)
-                               HWY_ATTR { return position<Vectors>(0, i).read(Vectors(), start); };
-      const auto read = [&](std::size_t k) HWY_ATTR { return read_at(in[k] + (turn & masks[k])); };
-      const auto first = read(0);
-      if constexpr (Shape == Form::unary) {
-        results[i] = Function::of(first);
-      } else if constexpr (Shape == Form::with_scalar) {
-        results[i] = Function::of(first, scalar);
-      } else if constexpr (Shape == Form::binary) {
-        results[i] = Function::of(first, read(1));
-      } else {
-        results[i] = Function::of(read_at(out + turn), first, read(1));
-      }
-    }
-    write_turn<Vectors>(results, out + turn, Shape != Form::fused && stream);
+  };
+  // Where a formula is an instruction or two, tests in the loop would leave room for fewer loads in flight.
+  constexpr bool is_tiny = !is_long<Function> && is_float(Type) && !is_half(Type);
+  if (is_tiny && coming[0] == nullptr && !stream) {
+    loop(false, false);
+  } else {
+    loop(coming[0] != nullptr, stream);
   }
+  if (has_end) write_turn<Vectors>(end, out + last, false);
 }
 
 using Table = std::array<std::array<SpanKernel, all_dtypes.size()>, op_table.size()>;
@@ -82,9 +120,10 @@ constexpr void enter(Table& table) {
             .run = run_span < Function,
             Shape,
             Function::minds_sign ? dtype : wrapping_twin(dtype) >,
-            .granule = unroll_for<Function> * VectorsOf<dtype>::lanes,
+            .granule = unroll_for<Function, dtype> * VectorsOf<dtype>::lanes,
             .reads_out = Shape == Form::fused,
             .takes_constants = has_two_inputs(Shape),
+            .overlaps_end = !is_long<Function>,
             .cost = Function::cost};
       }
     }

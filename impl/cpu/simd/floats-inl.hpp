@@ -172,8 +172,25 @@ struct AlternatingBf16 : Floats<DType::bf16> {
 
   /// A NaN must have zeros in its low half, as one that arithmetic on bf16 gives has.
   static HWY_INLINE void write_alternate(V even, V odd, std::byte* to, bool stream) {
+#if HWY_TARGET == HWY_AVX3
+    // Both are rounded at once, in 16-bit lanes: up if the low half is past the middle, or at it below an odd
+    // half.
+    const hn::ScalableTag<std::uint16_t> d;
+    // NOLINTBEGIN(portability-simd-intrinsics): Highway has no shuffle that merges.
+    const auto merge = [](V kept, std::uint64_t mask, V moved) HWY_ATTR {
+      const __m512i swap = _mm512_set4_epi32(0x0D0C0F0E, 0x09080B0A, 0x05040706, 0x01000302);
+      return hn::Vec<decltype(d)>{_mm512_mask_shuffle_epi8(_mm512_castps_si512(kept.raw), mask,
+                                                           _mm512_castps_si512(moved.raw), swap)};
+    };
+    // NOLINTEND(portability-simd-intrinsics)
+    const auto high = merge(odd, 0x3333333333333333, even);
+    const auto low = merge(even, 0xCCCCCCCCCCCCCCCC, odd);
+    const auto one = hn::Set(d, 1);
+    store(hn::IfThenElse(hn::OrAnd(low, high, one) > hn::Set(d, 0x8000), high + one, high), d, to, stream);
+#else
     const auto high = hn::And(half::rounded<16>(hn::BitCast(half::DU(), odd)), half::word(0xFFFF0000));
     store(hn::Or(half::round_off<16>(hn::BitCast(half::DU(), even)), high), half::DU(), to, stream);
+#endif
   }
 };
 

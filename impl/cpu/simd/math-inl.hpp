@@ -50,6 +50,10 @@ HWY_INLINE V polynomial(V x, const std::array<T, Terms>& terms) {
 template <class V>
 using BitsOf = hn::Vec<hn::RebindToUnsigned<hn::DFromV<V>>>;
 
+/// A sum with this is rounded to an integer.
+template <class V>
+inline constexpr double rounding_shifter = is_single<V> ? 0x1.8p23 : 0x1.8p52;
+
 /// With x = n ln 2 + r, returns exp(r) times `Scale`, and leaves n plus `Bias` in the low bits of `exponent`.
 /// A pair would go through memory, which stops GCC from interleaving several of these.
 template <int Bias, int Scale = 1, class V>
@@ -57,8 +61,7 @@ HWY_INLINE V split_exp(V x, BitsOf<V>& exponent) {
   // The high part of ln 2 ends in zeros, so that its product with n is exact.
   constexpr double ln2_high = is_single<V> ? 0x1.62ep-1 : 0x1.62e42fefp-1;
   constexpr double ln2_low = is_single<V> ? std::numbers::ln2 - ln2_high : 0x1.473de6af278edp-34;
-  // This sum rounds n to an integer.
-  const V shifter = splat<V>((is_single<V> ? 0x1.8p23 : 0x1.8p52) + Bias);
+  const V shifter = splat<V>(rounding_shifter<V> + Bias);
   const V shifted = hn::MulAdd(x, splat<V>(std::numbers::log2e), shifter);
   const V n = shifted - shifter;
   const V r = hn::NegMulAdd(n, splat<V>(ln2_low), hn::NegMulAdd(n, splat<V>(ln2_high), x));
@@ -84,15 +87,31 @@ inline constexpr double exp_floor = is_single<V> ? -104 : -746;
 template <class V>
 inline constexpr double exp_ceiling = is_single<V> ? 89 : 710;
 
+#if HWY_TARGET == HWY_AVX3
+// NOLINTBEGIN(portability-simd-intrinsics): Highway 1.0 has no ldexp.
+HWY_INLINE hn::Vec512<float> scaled(hn::Vec512<float> x, hn::Vec512<float> exponent) {
+  return {_mm512_maskz_scalef_ps(0xFFFF, x.raw, exponent.raw)};
+}
+HWY_INLINE hn::Vec512<double> scaled(hn::Vec512<double> x, hn::Vec512<double> exponent) {
+  return {_mm512_maskz_scalef_pd(0xFF, x.raw, exponent.raw)};
+}
+// NOLINTEND(portability-simd-intrinsics)
+#endif
+
 /// Within about one ULP.
 template <class V>
 HWY_INLINE V exp(V x) {
   BitsOf<V> exponents;
-  const V power = split_exp<2 * exponent_bias<V>>(
-      at_most(at_least(x, splat<V>(exp_floor<V>)), splat<V>(exp_ceiling<V>)), exponents);
+  constexpr int bias = 2 * exponent_bias<V>;
+  const V power =
+      split_exp<bias>(at_most(at_least(x, splat<V>(exp_floor<V>)), splat<V>(exp_ceiling<V>)), exponents);
+#if HWY_TARGET == HWY_AVX3
+  return scaled(power, hn::BitCast(hn::DFromV<V>(), exponents) - splat<V>(rounding_shifter<V> + bias));
+#else
   // 2^n comes in two factors, since it need not be a normal number itself.
   const auto first = hn::ShiftRight<1>(exponents);
   return power * power_of_two<V>(first) * power_of_two<V>(exponents - first);
+#endif
 }
 
 /// exp(x) * 2^60, for x that is not positive; a softmax divides the 2^60 out again. One factor then does for
@@ -133,6 +152,33 @@ HWY_INLINE V gelu(V x) {
   return hn::IfThenElse(size < splat<V>(0.5), x * middle,
                         hn::NegMulAdd(size, tail, at_least(x, splat<V>(0))));
 }
+
+#if HWY_TARGET == HWY_AVX3
+/// A vector holds one coefficient of sixteen short polynomials, which takes half as many multiplications.
+HWY_INLINE hn::Vec512<float> gelu(hn::Vec512<float> x) {
+  using V = hn::Vec512<float>;
+  const hn::DFromV<V> d;
+  constexpr auto& table = coefficients::mills_ratio;
+  // Beyond this, the tail is below the smallest subnormal.
+  const V size = at_most(hn::Abs(x), splat<V>(14.5));
+  // The lookup takes the low two bits of the exponent, and the high two of the fraction.
+  const auto bits = hn::BitCast(half::DU(), (size + size) + splat<V>(2));
+  const hn::Indices512<float> piece{hn::ShiftRight<21>(bits).raw};
+  const auto look_up = [&](std::size_t row)
+                           HWY_ATTR { return hn::TableLookupLanes(hn::LoadU(d, table[row].data()), piece); };
+  const V t = size - look_up(table.size() - 1);
+  V ratio = look_up(0);
+#pragma GCC unroll 8
+  for (std::size_t row = 1; row < table.size() - 1; ++row) ratio = hn::MulAdd(ratio, t, look_up(row));
+  // exp(-size^2 / 2) = 2^n * 2^r
+  const V square = size * size;
+  const V rate = splat<V>(-std::numbers::log2e / 2);
+  const V n = hn::MulAdd(square, rate, splat<V>(rounding_shifter<V>)) - splat<V>(rounding_shifter<V>);
+  const V r = hn::MulSub(square, rate, n);
+  const V tail = hn::MulAdd(polynomial(r, coefficients::exp2_slope<float>), r, splat<V>(1)) * ratio;
+  return hn::NegMulAdd(size, scaled(tail, n), at_least(x, splat<V>(0)));
+}
+#endif
 
 }  // namespace stridecheck::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

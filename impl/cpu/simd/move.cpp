@@ -9,6 +9,7 @@
 #include "stridecheck/impl/cpu/simd/dispatch.hpp"
 #include "stridecheck/impl/cpu/simd/line_moves-inl.hpp"
 #include "stridecheck/impl/cpu/simd/shuffle-inl.hpp"
+#include "stridecheck/impl/cpu/simd/stepped-inl.hpp"
 #include "stridecheck/impl/cpu/simd/transpose-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -48,6 +49,12 @@ void copy_bytes(std::byte* to, const std::byte* from, Index bytes, bool stream, 
     ahead.did(std::min(piece_bytes, bytes - done));
   }
   copy_inline(to + at, from + at, bytes - at);
+}
+
+void stream_bytes(std::byte* to, const std::byte* from, Index bytes) {
+  Index at = copy_head(to, from, bytes);
+  for (; at + cache_line_bytes <= bytes; at += cache_line_bytes) copy_cache_line(to + at, from + at, true);
+  if (at < bytes) copy_inline(to + at, from + at, bytes - at);
 }
 
 void copy_before(std::byte* to, const std::byte* from, Index bytes, bool stream, const std::byte* next) {
@@ -201,7 +208,8 @@ void move_grid(const Grid& to, const Grid& from, const GridShape& shape, Prefetc
 void fence() { hwy::FlushStream(); }
 
 const Movers& get_movers() {
-  static constexpr Movers all{move_grid, move_lines, copy_bytes, copy_before, shuffle_rows, fence};
+  static constexpr Movers all{move_grid,   move_lines,   copy_bytes, stream_bytes,
+                              copy_before, shuffle_rows, fence,      steppers};
   return all;
 }
 

@@ -1,6 +1,6 @@
-// A norm of whole rows, as a pipeline: one loop adds up a row, finds the variance of the row before it, and
-// writes the row before that. So memory is read and written all the time, and nothing waits for a square
-// root.
+// A norm of whole rows. Long ones go through a pipeline: one loop adds up a row, finds the variance of the
+// row before it, and writes the row before that. So memory is read and written all the time, and nothing
+// waits for a square root.
 #if defined(STRIDECHECK_NORM_ALONG_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef STRIDECHECK_NORM_ALONG_INL
 #undef STRIDECHECK_NORM_ALONG_INL
@@ -20,6 +20,7 @@ struct NormAlong {
   using V = typename Floats<Type>::V;
 
   static constexpr Index lead_bytes = 4096;
+  static constexpr Index long_row_bytes = 1536;
 
   static void normalise(const RowTile& tile, Statistic statistic, Epsilon eps) {
     if constexpr (is_half(Type)) {
@@ -28,9 +29,109 @@ struct NormAlong {
     run<AnyOrder<Type>, AnyOrder<Type>>(tile, statistic, eps);
   }
 
-  /// Before the first row and after the last, a stage repeats a row, and its result is not used.
   template <class Data, class Parameters>
   static void run(const RowTile& tile, Statistic statistic, Epsilon eps) {
+    const bool is_short = tile.columns * Data::element_bytes < long_row_bytes && eps.suits_f32();
+    (is_short ? run_in_groups<Data, Parameters> : run_pipeline<Data, Parameters>)(tile, statistic, eps);
+  }
+
+  template <class Data, class Parameters>
+  static HWY_INLINE auto result_for(const RowTile& tile, Index lane, V centre, V factor) {
+    return [=, x = tile.x.row(lane), weight = tile.weight + tile.weight_rows[lane],
+            bias = tile.bias + tile.bias_rows[lane]](auto at) HWY_ATTR {
+      V y = (at.read(Data(), x) - centre) * factor;
+      if (weight != nullptr) y = y * at.read(Parameters(), weight);
+      return bias != nullptr ? y + at.read(Parameters(), bias) : y;
+    };
+  }
+
+  static constexpr Index group = Floats<Type>::lanes;
+
+  /// Lane k has the sum of row k, whose terms are added by step(k)(total, position).
+  template <class Data>
+  static HWY_INLINE V sum_group(Index rows, Index length, auto step) {
+    constexpr Index count = Data::alternates ? 2 : 1;
+    std::array<V, group> totals;
+    for (Index k = rows; k < group; ++k) totals[k] = splat<V>(0);
+#pragma GCC unroll 1
+    for (Index k = 0; k < rows; ++k) {
+      const auto add = step(k);
+      V total = splat<V>(0);
+      Index i = 0;
+      for (; i + count * Data::lanes <= length; i += count * Data::lanes) {
+        total = add(total, position<Data>(i, 0));
+        if constexpr (count > 1) total = add(total, position<Data>(i, 1));
+      }
+      totals[k] = i < length ? fold_rest(Data(), i, length, total, add) : total;
+    }
+#if HWY_TARGET != HWY_SCALAR
+    const hn::DFromV<V> d;
+#pragma GCC unroll 4
+    for (Index left = group / 2; left > 0; left /= 2) {
+#pragma GCC unroll 8
+      for (Index k = 0; k < left; ++k) {
+        totals[k] = hn::ConcatEven(d, totals[2 * k + 1], totals[2 * k]) +
+                    hn::ConcatOdd(d, totals[2 * k + 1], totals[2 * k]);
+      }
+    }
+#endif
+    return totals[0];
+  }
+
+  /// Short rows would spend their time on sums across a vector, and on roots. A group has a lane for each.
+  template <class Data, class Parameters>
+  static void run_in_groups(const RowTile& given, Statistic statistic, Epsilon eps) {
+    constexpr Index count = Data::vector_bytes < cache_line_bytes ? 2 : 1;
+    constexpr Index size = Data::element_bytes;
+    const RowTile tile = given;
+    const hn::DFromV<V> d;
+    const Index length = tile.columns;
+    const V terms = splat<V>(static_cast<double>(length));
+    const Index ahead = tile.ahead_bytes != 0 ? std::max(lead_bytes, group * length * size) : 0;
+    std::array<T, group> centres{};
+    std::array<T, group> factors;
+    for (Index first = 0; first < tile.rows; first += group) {
+      const Index rows = std::min(group, tile.rows - first);
+      const auto row = [&](Index k) { return tile.x.row(first + k); };
+      if (statistic == Statistic::moments) {
+        const V sums = sum_group<Data>(rows, length, [&](Index k) HWY_ATTR {
+          return [x = row(k)](V total, auto at) HWY_ATTR { return total + at.read(Data(), x); };
+        });
+        hn::StoreU(sums / terms, d, centres.data());
+      }
+      const V squares = sum_group<Data>(rows, length, [&](Index k) HWY_ATTR {
+        return [x = row(k), centre = hn::Set(d, centres[k])](V total, auto at) HWY_ATTR {
+          const V distance = at.read(Data(), x) - centre;
+          return hn::MulAdd(distance, distance, total);
+        };
+      });
+      hn::StoreU(splat<V>(1) / (hn::Sqrt(squares / terms + splat<V>(eps.on_variance)) + splat<V>(eps.on_std)),
+                 d, factors.data());
+      for (Index k = 0; k < rows; ++k) {
+        std::byte* const out = tile.out.row(first + k);
+        const std::byte* const coming = row(k) + ahead;
+        const auto result =
+            result_for<Data, Parameters>(tile, first + k, hn::Set(d, centres[k]), hn::Set(d, factors[k]));
+        const Index bits = reinterpret_cast<std::intptr_t>(out) | length * size;
+        if (length % (count * Data::lanes) != 0 || (tile.stream && bits % cache_line_bytes != 0)) {
+          map_run(Data(), out, length, tile.stream, coming, result);
+          continue;
+        }
+        for (Index i = 0; i < length; i += count * Data::lanes) {
+          prefetch(coming + i * size);
+          std::array<V, count> results;
+#pragma GCC unroll 2
+          for (Index j = 0; j < count; ++j) results[j] = result(position<Data>(i, j));
+          write_turn<Data>(results, out + i * size, tile.stream);
+        }
+      }
+      tile.ahead.did(rows * length * size);
+    }
+  }
+
+  /// Before the first row and after the last, a stage repeats a row, and its result is not used.
+  template <class Data, class Parameters>
+  static void run_pipeline(const RowTile& tile, Statistic statistic, Epsilon eps) {
     constexpr Index lanes = Data::lanes;
     constexpr Index size = Data::element_bytes;
     constexpr Index turn = 2 * lanes;
@@ -45,12 +146,7 @@ struct NormAlong {
     for (Index lane = is_centred ? -2 : -1; lane < tile.rows; ++lane) {
       const Index own = std::max<Index>(lane, 0);
       std::byte* const out = tile.out.row(own);
-      const auto result = [=, x = row(lane), weight = tile.weight + tile.weight_rows[own],
-                           bias = tile.bias + tile.bias_rows[own]](auto at) HWY_ATTR {
-        V y = (at.read(Data(), x) - centre) * factor;
-        if (weight != nullptr) y = y * at.read(Parameters(), weight);
-        return bias != nullptr ? y + at.read(Parameters(), bias) : y;
-      };
+      const auto result = result_for<Data, Parameters>(tile, own, centre, factor);
       const std::byte* const next = row(lane + 1);
       const std::byte* const newest = is_centred ? row(lane + 2) : next;
       const auto add = [newest](V total, auto at) HWY_ATTR { return total + at.read(Data(), newest); };

@@ -86,7 +86,10 @@ TEST(Moves, CopyEveryElementAndLeaveEveryGapByEachMethod) {
   }
   const auto was_used = [&](const char* method) { return plans.find(method) != std::string::npos; };
   EXPECT_TRUE(was_used("from 1: transpose"));
-  EXPECT_EQ(was_used("permutation"), Permutation::is_available(best));
+  EXPECT_TRUE(was_used("staged and streamed"));
+  for (const char* method : {"permutation", "interleave"}) {
+    EXPECT_EQ(was_used(method), Permutation::is_available(best)) << method;
+  }
   for (const char* method : {"line transpose", "streamed lines"}) {
     EXPECT_EQ(was_used(method), movers(best).move_lines != nullptr) << method;
   }

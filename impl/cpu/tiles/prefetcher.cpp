@@ -52,8 +52,11 @@ void Prefetcher::add(const std::byte* base, const LineList& lines) {
   lines_ += std::ssize(offsets);
 }
 
-void Prefetcher::spread_over(Index work_bytes) {
-  if (lines_ > 0) step_ = std::max<Index>(work_bytes * burst_lines / lines_, 1);
+void Prefetcher::spread_over(Index work_bytes, Drain* drain) {
+  if (lines_ == 0) return;
+  step_ = std::max<Index>(work_bytes * burst_lines / lines_, 1);
+  drain_ = drain;
+  if (drain != nullptr) drained_bytes_ = divide_up(drain->bytes_left() * burst_lines, lines_);
 }
 
 void Prefetcher::catch_up() {
@@ -63,6 +66,7 @@ void Prefetcher::catch_up() {
     for (Index i = 0; i < burst_lines; ++i) __builtin_prefetch(source.base + source.next[i], 0, 2);
     source.next += burst_lines;
     if (source.next == source.end) ++current_;
+    if (drain_ != nullptr) drain_->write(drained_bytes_);
   }
   if (current_ == count_) credit_ = -max_size;
 }

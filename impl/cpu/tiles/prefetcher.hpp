@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "stridecheck/impl/cpu/scratch.hpp"
+#include "stridecheck/impl/cpu/tiles/drain.hpp"
 #include "stridecheck/impl/plan/access.hpp"
 
 namespace stridecheck::cpu {
@@ -41,7 +42,8 @@ class Prefetcher {
   /// These come first, once for each tile.
   void clear();
   void add(const std::byte* base, const LineList& lines);
-  void spread_over(Index work_bytes);
+  /// What is left in `drain` is written at the same pace.
+  void spread_over(Index work_bytes, Drain* drain = nullptr);
 
   bool is_active() const { return step_ != max_size; }
   /// Whether a move should fetch ahead for itself.
@@ -65,6 +67,8 @@ class Prefetcher {
   plan::Residence residence_ = plan::Residence::memory;
   int count_ = 0;
   int current_ = 0;
+  Drain* drain_ = nullptr;
+  Index drained_bytes_ = 0;  ///< With each burst.
   Index lines_ = 0;
   Index credit_ = 0;
   Index step_ = max_size;  ///< Of work, for each burst.

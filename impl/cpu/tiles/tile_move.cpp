@@ -16,6 +16,9 @@ constexpr Index long_enough_side = 64;
 /// Streamed lines are read a page at a time.
 constexpr Index long_streamed_side = 1024;
 
+/// A smaller grid takes less time than the call that moves it.
+constexpr Index least_grid_bytes = 512;
+
 constexpr Index most_two_pass_bytes = Index{512} << 10;
 
 }  // namespace
@@ -94,6 +97,7 @@ bool MovePass::has_whole_target_lines() const {
 bool MovePass::fills_patches() const {
   const Index side = std::min(shape_.rows, shape_.columns);
   const Index bytes = side * shape_.cell_bytes;
+  if (shape_.rows * shape_.columns * shape_.cell_bytes < least_grid_bytes) return false;
   return (bytes >= 16 && (side >= 7 || bytes % 16 == 0)) ||
          splits_or_weaves(grids_[target], grids_[source], shape_);
 }
@@ -136,6 +140,8 @@ MovePass::Method MovePass::choose_method(Index element_bytes, Means means) {
   plan::Axes axes = outer_;
   const auto starts = starts_;
   const bool transposes = plan_transpose(streams ? long_streamed_side : long_enough_side);
+  if (transposes && means.permutes && interleave_.plan(grids_[target], grids_[source], shape_))
+    return Method::interleave;
   // The hardware does not prefetch for masked loads and stores, which only narrow cells and short sides make
   // up for.
   const bool permutes = transposes ? !fills_patches() : cell < 4 || means.residence == plan::Residence::cache;
@@ -180,6 +186,8 @@ void MovePass::run(const Movers& movers, std::byte* to, const std::byte* from, P
     if (method_ == Method::shuffle) {
       movers.shuffle(grids[target].base, grids[source].base, shuffle_,
                      own_axes > 0 ? outer_[0] : plan::Axis{}, ahead);
+    } else if (method_ == Method::interleave) {
+      interleave_.run(grids[target].base, grids[source].base, ahead);
     } else if (method_ == Method::line_transpose ||
                (method_ == Method::streamed_lines &&
                 reinterpret_cast<std::intptr_t>(to) % cache_line_bytes == 0)) {
@@ -263,8 +271,8 @@ void TileMove::run(std::byte* to, const std::byte* from, Prefetcher& ahead, bool
 }
 
 std::string to_string(const TileMove& move) {
-  constexpr std::array names{"transpose",   "line transpose", "streamed lines", "shuffle",
-                             "permutation", "wide cells",     "narrow cells"};
+  constexpr std::array names{"transpose", "line transpose", "streamed lines", "interleave",
+                             "shuffle",   "permutation",    "wide cells",     "narrow cells"};
   const auto name = [&](int pass) { return names[static_cast<int>(move.passes_[pass].method())]; };
   return move.has_two_passes_ ? fmt::format("{} and {}", name(0), name(1)) : name(0);
 }

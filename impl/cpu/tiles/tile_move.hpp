@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stridecheck/impl/cpu/kernels.hpp"
+#include "stridecheck/impl/cpu/tiles/interleave.hpp"
 #include "stridecheck/impl/cpu/tiles/permutation.hpp"
 #include "stridecheck/impl/cpu/tiles/shuffle.hpp"
 #include "stridecheck/impl/plan/tiling.hpp"
@@ -18,6 +19,7 @@ class MovePass {
     transpose,
     line_transpose,
     streamed_lines,  ///< A line transpose, or a grid of whole lines, to a target past the cache.
+    interleave,
     shuffle,
     permutation,
     wide_cells,    ///< Of a grid whose cells are wide, or are broadcast or reversed along each line.
@@ -54,6 +56,7 @@ class MovePass {
   std::array<Grid, 2> grids_;
   GridShape shape_;
   Method method_;
+  Interleave interleave_;
   Shuffle shuffle_;
   Permutation permutation_;
   std::array<std::array<Index, most_table_cells>, 4> tables_;

@@ -1,9 +1,10 @@
 #include "stridecheck/impl/cpu/tiles/tile_runner.hpp"
 
 #include <bit>
-#include <cstring>
 
 #include "stridecheck/impl/cpu/any_span.hpp"
+#include "stridecheck/impl/cpu/tiles/offset_table.hpp"
+#include "stridecheck/impl/cpu/tiles/stepped_span.hpp"
 #include "stridecheck/impl/cpu/tiles/tile_cursor.hpp"
 #include "stridecheck/impl/cpu/tiles/tile_move.hpp"
 
@@ -31,7 +32,7 @@ class TileRunner {
         tiling_(job.tiling),
         nest_(job.tiling.nest),
         kernel_(job.kernel),
-        steps_(nest_.element_bytes),
+        sizes_(nest_.element_bytes),
         movers_(movers(job.options.instruction_set)),
         cursors_{TileCursor(nest_.axes, tiling_.tile, tiling_.walk_axis),
                  TileCursor(nest_.axes, tiling_.tile, tiling_.walk_axis)},
@@ -43,17 +44,23 @@ class TileRunner {
       const Index size = nest_.element_bytes[k];
       const auto [access, prefetch] = tiling_.routes[k];
       if (access == Access::constant) {
-        steps_[k] = masks_[k - 1] = 0;
+        sizes_[k] = masks_[k - 1] = 0;
         kernel_.context = &masks_;
       }
+      steps_[k] = access == Access::stepped ? nest_.axes[0].stride_bytes[k] : sizes_[k];
       if (access == Access::moved || (is_staged(access) && (k > 0 || job.kernel.reads_out))) {
         stages_[k].fetch.emplace(job.options, size, elements, scratch_, tiling_.residence, tiling_.patches);
       }
       if (is_staged(access)) {
         const Index span = tiling_.span_elements();
         stages_[k].data = scratch_.take(elements / span * pitch_of(span * size));
-        if (k == 0)
-          deliver_.emplace(job.options, size, elements, scratch_, tiling_.residence, tiling_.patches);
+      }
+      if (access == Access::staged_streamed) {
+        const Index spans = elements / tiling_.span_elements();
+        drained_ = scratch_.take(spans * pitch_of(tiling_.span_elements() * size));
+        span_table_ = scratch_.take<Index>(spans);
+      } else if (k == 0 && access == Access::staged) {
+        deliver_.emplace(job.options, size, elements, scratch_, tiling_.residence, tiling_.patches);
       }
       if (prefetch == Prefetch::next_tile) list_lines(whole, k);
     }
@@ -80,7 +87,9 @@ class TileRunner {
         aim(tile, next);
       }
       run_tile(tile, next);
+      if (drained_ != nullptr) start_drain(tile);
     }
+    drain_.finish();
   }
 
  private:
@@ -90,7 +99,7 @@ class TileRunner {
     const std::byte* holds = nullptr;  ///< A broadcast input is staged once for many tiles.
   };
 
-  bool streams() const { return is_streamed(tiling_.routes[0].access); }
+  bool streams() const { return tiling_.routes[0].access == Access::streamed; }
   bool only_moves() const { return tiling_.routes[1].access == Access::moved; }
   bool any_fetches(Prefetch prefetch) const {
     return std::ranges::find(tiling_.routes, prefetch, &plan::Route::prefetch) != tiling_.routes.end();
@@ -102,7 +111,8 @@ class TileRunner {
   }
 
   void list_lines(const plan::Axes& whole, int k) {
-    const auto part = k == 0 && streams() ? LineList::Part::edges : LineList::Part::all;
+    const auto part =
+        k == 0 && is_streamed(tiling_.routes[0].access) ? LineList::Part::edges : LineList::Part::all;
     const Index alignment = plan::tile_alignment(nest_.axes, tiling_.tile, k, nest_.origin[k]);
     lines_[k] = LineList(whole, k, nest_.element_bytes[k], alignment, part, scratch_);
   }
@@ -111,6 +121,12 @@ class TileRunner {
     shape_ = tile.shape();
     plan::Axes axes = tile.axes();
     span_ = plan::volume(std::span(axes).first(tiling_.span_axes));
+    if (drained_ != nullptr) {
+      drain_.finish();
+      const std::span<const plan::Axis> outer = std::span(axes).subspan(tiling_.span_axes);
+      spans_ = plan::volume(outer);
+      span_offsets_ = offsets_along(outer, 0, span_table_);
+    }
     work_bytes_ = only_moves() ? 0 : plan::volume(axes) * nest_.element_bytes[0] * job_.kernel.cost;
     for (int k = 0; k < nest_.operands; ++k) {
       Stage& stage = stages_[k];
@@ -147,7 +163,16 @@ class TileRunner {
         work_bytes -= stage.fetch->work_bytes();
       }
     }
-    ahead_.spread_over(work_bytes);
+    ahead_.spread_over(work_bytes, drained_ != nullptr ? &drain_ : nullptr);
+  }
+
+  /// The output's two buffers take turns.
+  void start_drain(const TileCursor& tile) {
+    drain_.finish();
+    std::swap(stages_[0].data, drained_);
+    const Index bytes = span_ * nest_.element_bytes[0];
+    drain_.start({nest_.origin[0] + tile.offsets()[0], span_offsets_, {}}, drained_, pitch_of(bytes), spans_,
+                 bytes);
   }
 
   void run_tile(const TileCursor& tile, const TileCursor& next) {
@@ -173,17 +198,6 @@ class TileRunner {
     if (deliver_) deliver_->run(nest_.origin[0] + tile.offsets()[0], stages_[0].data, ahead_);
   }
 
-  /// What the kernel reads for the span of input `k` that starts at `first`.
-  const std::byte* input(int k, const std::byte* first) {
-    if (tiling_.routes[k].access != Access::constant) return first;
-    const Index size = nest_.element_bytes[k];
-    std::uint64_t word = 0;
-    std::memcpy(&word, first, static_cast<std::size_t>(size));
-    for (Index filled = size; filled < 8; filled *= 2) word |= word << (8 * filled);
-    std::fill_n(constants_[k - 1].begin(), divide_up(kernel_.granule * size, 8), word);
-    return reinterpret_cast<const std::byte*>(constants_[k - 1].data());
-  }
-
   /// The spans along the first axis of `rows_`. They are the tile's last if `next` is given.
   void run_rows(const std::array<std::byte*, max_engine_operands>& bases, const TileCursor* next) {
     const plan::Axis row = rows_[0];
@@ -201,19 +215,19 @@ class TileRunner {
       if (job_.kernel.is_copy) {
         movers_.copy(at(0), at(1), bytes, streams(), ahead_);
       } else if (lead > 0) {
-        run_any_span(
-            kernel_,
-            {at(0), {input(1, at(1)), input(2, at(2))}, span_, false, {coming(0), coming(1), coming(2)}},
-            steps_);
+        run_any_span(kernel_, {at(0), {at(1), at(2)}, span_, false, {coming(0), coming(1), coming(2)}},
+                     sizes_);
         ahead_.did(bytes * job_.kernel.cost);
+      } else if (has_steps_) {
+        run_stepped_span(kernel_, {at(0), {at(1), at(2)}, span_, streams()}, sizes_, steps_, movers_);
       } else {
-        run_span(at(0), input(1, at(1)), input(2, at(2)));
+        run_span(at(0), at(1), at(2));
       }
     }
   }
 
   void run_span(std::byte* out, const std::byte* first, const std::byte* second) {
-    const plan::PerOperand& size = steps_;
+    const plan::PerOperand& size = sizes_;
     const SpanKernel& kernel = kernel_;
     if (!reaches_next_tile_ && (!streams() || span_ * size[0] >= 8 * piece_bytes)) {
       Spans spans{out, {first, second}, span_, streams()};
@@ -247,7 +261,8 @@ class TileRunner {
   const plan::Tiling& tiling_;
   const plan::LoopNest& nest_;
   SpanKernel kernel_;
-  plan::PerOperand steps_;  ///< From one element of a span to the next.
+  plan::PerOperand sizes_;    ///< Of an element, or 0 for a constant.
+  plan::PerOperand steps_{};  ///< From one element of a span to the next.
   OffsetMasks masks_{-1, -1};
   const Movers& movers_;
   Scratch scratch_;
@@ -255,15 +270,21 @@ class TileRunner {
   std::array<Stage, max_engine_operands> stages_;
   std::optional<TileMove> deliver_;
   const bool reaches_next_tile_ = any_fetches(Prefetch::next_tile) || any_fetches(Prefetch::rows_ahead);
+  const bool has_steps_ =
+      std::ranges::find(tiling_.routes, Access::stepped, &plan::Route::access) != tiling_.routes.end();
   const bool fetches_in_kernel_ = any_fetches(Prefetch::in_kernel);
   std::array<LineList, max_engine_operands> lines_;
   Prefetcher ahead_;
+  Drain drain_{movers_.stream};
+  std::byte* drained_ = nullptr;  ///< The output's buffer for the tile before.
+  Index* span_table_ = nullptr;
+  Offsets span_offsets_;
+  Index spans_ = 0;
 
   int shape_ = -1;
   Index span_ = 0;
   Index work_bytes_ = 0;
   plan::Axes rows_;  ///< From one span to the next, in the buffers of what is staged.
-  alignas(cache_line_bytes) std::array<std::array<std::uint64_t, max_granule>, 2> constants_;
   /// For a piece that is streamed but is not whole cache lines.
   alignas(cache_line_bytes) std::array<std::byte, 2 * piece_bytes> ragged_;
 };

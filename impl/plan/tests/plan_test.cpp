@@ -73,6 +73,21 @@ TEST(Tiling, AnUpdateGoesInStripsAlongTheOrderOfMostOperands) {
       plan_of("add_mul f32 out=[1024,2000] a=[1024,2000] b=[1024,2000]:[1,1024]", pass).starts_with("boxes"));
 }
 
+TEST(Tiling, OnlyLongRunsAreStepped) {
+  const Pass pass{Output::updated, Arithmetic::on_spans, Residence::memory};
+  EXPECT_TRUE(plan_of("add_mul f32 out=[900,4000]:[8010,2] a=[900,4000] b=[900,4000]:[12010,3]", pass)
+                  .ends_with("stepped, direct, stepped"));
+  EXPECT_EQ(plan_of("add_mul f32 out=[9000,400]:[810,2] a=[9000,400] b=[9000,400]", pass).find("stepped"),
+            std::string::npos);
+}
+
+TEST(Tiling, ACopyInSmallTilesIsStreamedFromItsBuffer) {
+  const char* const line = "permute f32 x=[900000,3] order=1,0";
+  EXPECT_TRUE(plan_of(line, {Output::streamable, Arithmetic::none, Residence::memory})
+                  .ends_with("staged and streamed (prefetch: next tile), moved (prefetch: next tile)"));
+  EXPECT_TRUE(plan_of(line, {Output::cached, Arithmetic::none}).ends_with("direct, moved"));
+}
+
 TEST(Tiling, ThreeOrdersEachGetWholeCacheLines) {
   EXPECT_EQ(
       plan_of("add f32 a=[256,256,256]:[65536,1,256] b=[256,256,256]:[1,65536,256]"),
@@ -100,12 +115,19 @@ TEST(RowTiling, OnlyWholeRowsAreFused) {
   EXPECT_EQ(rows_of("rms_norm f32 x=[8,1000000]", pass).sweeps, RowTiling::Sweeps::summary_and_result);
 }
 
+TEST(RowTiling, AFewLanesAreFoldedWhereTheirTermsLieEndToEnd) {
+  EXPECT_EQ(rows_of("sum f32 x=[100000,3] axes=0").fold, 64);
+  EXPECT_EQ(rows_of("var f32 x=[7,1000,48] axes=1").fold, 8);
+  EXPECT_EQ(rows_of("sum f32 x=[100000,3]:[4,1] axes=0").fold, 1);
+  EXPECT_EQ(rows_of("softmax f32 x=[100000,3] axis=0").fold, 1);
+}
+
 TEST(RowTiling, VectorsFollowTheFastestAxis) {
   EXPECT_EQ(to_string(rows_of("sum f32 x=[8,50,1000] axes=0,2")),
             "summary along terms: lanes 26 of 50:(4,4000); terms 1000:(0,4), 1 of 8:(0,200000); segments 4; "
             "direct, direct (prefetch: in kernel)");
   EXPECT_FALSE(rows_of("softmax f32 x=[4096,3072] axis=0").along_terms);
-  EXPECT_TRUE(rows_of("sum f32 x=[100000,2] axes=0").along_terms);
+  EXPECT_TRUE(rows_of("sum f32 x=[100000,2]:[3,1] axes=0").along_terms);
   EXPECT_FALSE(rows_of("sum f32 x=[100000,2] axes=1").along_terms);
 }
 
