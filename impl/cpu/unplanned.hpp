@@ -6,8 +6,8 @@
 
 namespace stridecheck::cpu {
 
-/// For a simplified nest. False, with nothing done, unless the operands lie in long rows or the nest is a
-/// small matrix.
+/// For a simplified nest. False, with nothing done, unless the operands lie in long rows, or the nest is a
+/// plain transpose or a small matrix.
 bool run_unplanned(const plan::LoopNest& nest, const SpanKernel& kernel, Index cost_bytes,
                    const Options& options);
 

@@ -59,12 +59,10 @@ struct Along {
                                     const std::array<T, 4>& centres = {}) {
     constexpr Index turn = 2 * Stored::lanes;
     constexpr std::size_t count = Distances ? 8 : 4;
-    std::array<V, count> totals;
-    totals.fill(splat<V>(0));
+    auto totals = copies<count>(splat<V>(0));
     Index i = 0;
     while (i + turn <= length) {
-      std::array<V, count> partial;
-      partial.fill(splat<V>(0));
+      auto partial = copies<count>(splat<V>(0));
       for (const Index last = std::min(i + (Distances ? 64 : 128) * turn, length); i + turn <= last;
            i += turn) {
         const auto read = [i](const std::byte* run, Index k)

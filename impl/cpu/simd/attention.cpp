@@ -215,7 +215,7 @@ struct Few : Softmaxes<typename Floats<Type>::T> {
       std::array<const std::byte*, Keys> k;
 #pragma GCC unroll 4
       for (Index j = 0; j < Keys; ++j) {
-        sums[j].fill(splat<V>(0));
+        sums[j] = copies<Queries>(splat<V>(0));
         k[j] = step.k.origin + std::min(first + j, step.keys - 1) * step.k.pitch;
       }
       const Index ahead = block_keys * step.k.pitch;
@@ -269,7 +269,7 @@ struct Few : Softmaxes<typename Floats<Type>::T> {
   static void mix(const AttentionStep<T>& step, Index channel, const std::array<T, Queries>& factors) {
     std::array<PerQuery, Width> sums;
 #pragma GCC unroll 4
-    for (PerQuery& sum : sums) sum.fill(splat<V>(0));
+    for (PerQuery& sum : sums) sum = copies<Queries>(splat<V>(0));
     const Index offset = channel * Stored::element_bytes;
     const std::byte* v = step.v.origin + offset;
     const Index ahead = block_keys * step.v.pitch;

@@ -21,6 +21,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Into L2: rows that lie a power of two apart would push each other out of L1.
 HWY_INLINE void prefetch(const std::byte* address) { __builtin_prefetch(address, 0, 2); }
 
+/// Into L1, for one stream that is read soon.
+HWY_INLINE void prefetch_near(const std::byte* address) { __builtin_prefetch(address, 0, 3); }
+
 template <class D>
 HWY_INLINE hn::Vec<D> load(D d, const std::byte* from) {
   return hn::LoadU(d, reinterpret_cast<const hn::TFromD<D>*>(from));
@@ -197,6 +200,15 @@ struct AlternatingBf16 : Floats<DType::bf16> {
 /// For work whose operands all have this dtype, and to which the order of elements is no matter.
 template <DType Type>
 using AnyOrder = std::conditional_t<Type == DType::bf16, AlternatingBf16, Floats<Type>>;
+
+/// std::array::fill is a loop that GCC leaves rolled, and the array is then stored on every change.
+template <std::size_t Count, class V>
+HWY_INLINE std::array<V, Count> copies(V v) {
+  std::array<V, Count> all;
+#pragma GCC unroll 8
+  for (V& each : all) each = v;
+  return all;
+}
 
 /// `value` in every lane of a vector like V.
 template <class V>

@@ -167,12 +167,11 @@ struct NormAlong {
       V squares = total;
       Index i = 0;
       while (i + turn <= length) {
-        std::array<V, 4> partial;
-        partial.fill(splat<V>(0));
+        auto partial = copies<4>(splat<V>(0));
         for (const Index last = std::min(i + 128 * turn, length); i + turn <= last; i += turn) {
 #pragma GCC unroll 2
           for (Index line = 0; line < turn * size; line += cache_line_bytes)
-            prefetch(coming + i * size + line);
+            prefetch_near(coming + i * size + line);
 #pragma GCC unroll 2
           for (Index k = 0; k < 2; ++k) {
             partial[k] = add(partial[k], position<Data>(i, k));

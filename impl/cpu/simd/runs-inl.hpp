@@ -201,8 +201,7 @@ HWY_INLINE V fold_run(Vectors /*kind*/, Index length, const std::byte* coming, V
   V total = start;
   Index i = 0;
   while (i + turn <= length) {
-    std::array<V, interleaved> partial;
-    partial.fill(start);
+    auto partial = copies<interleaved>(start);
     for (const Index last = std::min(i + 128 * turn, length); i + turn <= last; i += turn) {
       prefetch_turn<Vectors>(coming, i);
 #pragma GCC unroll 4

@@ -44,8 +44,8 @@ TEST(Tiling, OperandsThatAgreeBecomeOneRun) {
 TEST(Tiling, AnOperandThatDisagreesIsStagedAndTheWalkFollowsWhatIsRead) {
   EXPECT_EQ(plan_of("permute f32 x=[1024,512] order=1,0",
                     {Output::streamable, Arithmetic::none, Residence::memory}),
-            "boxes: 128 of 1024:(4,2048), 176 of 512:(4096,4); spans of 128, walk 1; streamed (prefetch: "
-            "next tile), staged (prefetch: next tile)");
+            "boxes: 128 of 1024:(4,2048), 176 of 512:(4096,4); spans of 128, walk 1; staged and streamed "
+            "(prefetch: next tile), moved (prefetch: next tile)");
   EXPECT_EQ(plan_of("add_mul f32 out=[512,1024] a=[512,1024] b=[512,1024]:[1,512]", {Output::updated}),
             "boxes: 256 of 1024:(4,4,2048), 256 of 512:(4096,4096,4); spans of 256, walk 0; direct, direct, "
             "staged");
