@@ -138,7 +138,10 @@ void multiply_panels(const ProductBlock& block) {
   const Index row_bytes = block.k * Vectors::element_bytes;
   // A tile of one vector waits for its own sums. If b is not packed, five vectors can be three and two.
   const bool shares_end = has_masks<Type> && block.b_panel_bytes == width * Vectors::element_bytes;
-  const Index most_left = width + (shares_end ? Vectors::lanes : -1);
+  const Index end_columns = block.n % width;
+  const Index left_columns =
+      end_columns +
+      (shares_end && block.n > width && end_columns > 0 && end_columns <= Vectors::lanes ? width : 0);
   for (Index row = 0, rows = 0; row < block.m; row += rows) {
     const Index left = block.m - row;
     rows = rows_of_next_tile(left);
@@ -147,8 +150,7 @@ void multiply_panels(const ProductBlock& block) {
     const std::byte* b = block.b;
     std::byte* c = block.c + row * block.c_row_bytes;
     Index columns = block.n;
-    for (Index ahead = 0; columns > most_left || columns == width;
-         columns -= width, ahead += cache_line_bytes) {
+    for (Index ahead = 0; columns > left_columns; columns -= width, ahead += cache_line_bytes) {
       for (Index next = rows; next < rows + tile_rows && next < left && ahead < row_bytes; ++next) {
         prefetch(a + next * block.a_row_bytes + ahead);
       }

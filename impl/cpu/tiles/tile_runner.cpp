@@ -71,7 +71,7 @@ class TileRunner {
   std::string moves() const {
     std::string text;
     for (int k = 0; k < nest_.operands; ++k) {
-      if (stages_[k].fetch) text += fmt::format("; from {}: {}", k, to_string(*stages_[k].fetch));
+      if (const auto& fetch = stages_[k].fetch) text += fmt::format("; from {}: {}", k, to_string(*fetch));
     }
     return deliver_ ? text + "; to 0: " + to_string(*deliver_) : text;
   }
