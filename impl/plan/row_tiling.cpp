@@ -93,7 +93,10 @@ class BlockChooser {
     lengthen_runs(limits_.long_run_bytes, tile_bytes);
 
     const Index rows = shape_.volume(split_);
-    const Index widest = along ? limits_.cached_bytes / spread : 4 * limits_.long_run_bytes;
+    // A whole row is staged only once.
+    const Index longest =
+        row_bytes <= limits_.cached_bytes ? limits_.cached_bytes : limits_.cached_bytes / spread;
+    const Index widest = along ? longest : 4 * limits_.long_run_bytes;
     fill_columns(rows == 1 ? widest : std::min(widest, tile_bytes / rows));
     // Four parts of a tile are four streams from memory. A tile that is also written stays in L1.
     const Index column_bytes = shape_.volume(0, split_) * size_;
