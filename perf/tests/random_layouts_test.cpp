@@ -29,22 +29,22 @@ void expect_passes(const CaseLine& line) {
 TEST(RareLayouts, PassOnEveryInstructionSet) {
   for (const char* pattern : {
            // Stepped runs, whose last gap is not there, and which may share their gaps.
-           "neg {} x=[4096]:[2] guard=end",
-           "mul {} a=[3,1501]:[3010,2] b=[3,1] out=[3,1501]+1 guard=end",
-           "add_mul {} out=[2,2048]:[4100,2] a=[2048]:[2] b=[2,2048] guard=end",
+           "neg {} x=[16384]:[2]+1",
+           "mul {} a=[3,1501]:[3010,2] b=[3,1] out=[3,1501]+1",
+           "add_mul {} out=[2,2048]:[4100,2] a=[2048]:[2] b=[2,2048]",
            "neg {} x=[3001]:[2]@m out=[3001]:[2]+1@m",
            // Rows that end inside a vector, in place.
-           "add {} a=[9,1031] b=[9,1] out=a guard=end",
+           "add {} a=[9,1031] b=[9,1] out=a",
            // A fold with terms left over.
-           "sum {} x=[9001,3] axes=0 guard=end",
+           "sum {} x=[9001,3] axes=0",
            "var {} x=[2,777,28] axes=1 data=offset",
            "cross_entropy {} x=[5,3001]:[1,5] target=[5]",
            // Summaries in the order of x.
            "layer_norm {} x=[3,4,9001]:[-1,3,12] weight=[9001] bias=[9001]",
            "softmax {} x=[6,7001]:[1,6] data=masked",
            // Short rows, whose last group is not whole.
-           "layer_norm {} x=[203,48] weight=[48] bias=[48] out=x guard=end",
-           "rms_norm {} x=[203,77] weight=[77] guard=end",
+           "layer_norm {} x=[203,48] weight=[48] bias=[48] out=x",
+           "rms_norm {} x=[203,77] weight=[77]",
        }) {
     for (const char* dtype : {"f16", "bf16", "f32", "f64"})
       expect_passes(parse_case(fmt::format(fmt::runtime(pattern), dtype)));
