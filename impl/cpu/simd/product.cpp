@@ -35,15 +35,16 @@ constexpr Index most_terms_in_a_row = 256;
 template <DType Type>
 constexpr bool has_masks = is_float(Type) && HWY_TARGET == HWY_AVX3;
 
-/// Rows of c, each `Width` vectors long, as a sum of outer products. The last vector may be `Masked` to
-/// `last_lanes`. It then overlaps the one before, if there is one, so that reads need no
+/// Rows of c, each `Width` vectors long, as a sum of outer products. The last vector may be `Masked` to the
+/// columns that the block has left. It then overlaps the one before, if there is one, so that reads need no
 /// mask.
 template <DType Type, int Rows, int Width, bool Masked>
 void outer_products(const ProductBlock& block, std::byte* c, Index c_row_bytes, const std::byte* a,
-                    const std::byte* b, Index last_lanes) {
+                    const std::byte* b) {
   using Vectors = VectorsOf<Type>;
   using V = typename Vectors::V;
   using T = typename Vectors::T;
+  const Index last_lanes = (block.n - 1) % Vectors::lanes + 1;
   const Index overlap = Masked && Width > 1 ? Vectors::lanes - last_lanes : 0;
   const auto offset = [overlap](int j) {
     return (j * Vectors::lanes - (j == Width - 1 ? overlap : 0)) * Vectors::element_bytes;
@@ -119,7 +120,7 @@ void narrow_panel(const ProductBlock& block, Index rows, Index columns, std::byt
   const auto tile = tiles<Type, 1>[rows - 1];
   for (; columns >= Vectors::lanes;
        columns -= Vectors::lanes, c += Vectors::vector_bytes, b += Vectors::vector_bytes) {
-    tile(block, c, block.c_row_bytes, a, b, 0);
+    tile(block, c, block.c_row_bytes, a, b);
   }
   if (columns == 0) return;
   const auto bytes = static_cast<std::size_t>(columns * Vectors::element_bytes);
@@ -127,21 +128,15 @@ void narrow_panel(const ProductBlock& block, Index rows, Index columns, std::byt
   for (Index row = 0; row < rows && block.beta.real() != 0; ++row) {
     std::memcpy(&buffer[row], c + row * block.c_row_bytes, bytes);
   }
-  tile(block, reinterpret_cast<std::byte*>(&buffer), Vectors::vector_bytes, a, b, 0);
+  tile(block, reinterpret_cast<std::byte*>(&buffer), Vectors::vector_bytes, a, b);
   for (Index row = 0; row < rows; ++row) std::memcpy(c + row * block.c_row_bytes, &buffer[row], bytes);
 }
 
 template <DType Type>
-void multiply_panels(const ProductBlock& block) {
+void multiply_each_panel(const ProductBlock& block) {
   using Vectors = VectorsOf<Type>;
   constexpr Index width = tile_vectors<Type> * Vectors::lanes;
   const Index row_bytes = block.k * Vectors::element_bytes;
-  // A tile of one vector waits for its own sums. If b is not packed, five vectors can be three and two.
-  const bool shares_end = has_masks<Type> && block.b_panel_bytes == width * Vectors::element_bytes;
-  const Index end_columns = block.n % width;
-  const Index left_columns =
-      end_columns +
-      (shares_end && block.n > width && end_columns > 0 && end_columns <= Vectors::lanes ? width : 0);
   for (Index row = 0, rows = 0; row < block.m; row += rows) {
     const Index left = block.m - row;
     rows = rows_of_next_tile(left);
@@ -150,11 +145,11 @@ void multiply_panels(const ProductBlock& block) {
     const std::byte* b = block.b;
     std::byte* c = block.c + row * block.c_row_bytes;
     Index columns = block.n;
-    for (Index ahead = 0; columns > left_columns; columns -= width, ahead += cache_line_bytes) {
+    for (Index ahead = 0; columns >= width; columns -= width, ahead += cache_line_bytes) {
       for (Index next = rows; next < rows + tile_rows && next < left && ahead < row_bytes; ++next) {
         prefetch(a + next * block.a_row_bytes + ahead);
       }
-      tile(block, c, block.c_row_bytes, a, b, 0);
+      tile(block, c, block.c_row_bytes, a, b);
       c += width * Vectors::element_bytes;
       b += block.b_panel_bytes;
     }
@@ -162,15 +157,32 @@ void multiply_panels(const ProductBlock& block) {
     if constexpr (has_masks<Type>) {
       constexpr std::array masked{tiles<Type, 1, true>, tiles<Type, 2, true>, tiles<Type, 3, true>,
                                   tiles<Type, 4, true>};
-      const Index first = columns > width ? 3 : 0;
-      if (first > 0) masked[first - 1][rows - 1](block, c, block.c_row_bytes, a, b, Vectors::lanes);
-      const Index skipped = first * Vectors::vector_bytes;
-      masked[(columns - 1) / Vectors::lanes - first][rows - 1](
-          block, c + skipped, block.c_row_bytes, a, b + skipped, (columns - 1) % Vectors::lanes + 1);
+      masked[(columns - 1) / Vectors::lanes][rows - 1](block, c, block.c_row_bytes, a, b);
     } else {
       narrow_panel<Type>(block, rows, columns, c, a, b);
     }
   }
+}
+
+/// A tile of one vector waits for its own sums. If b is not packed, the last five vectors can be three and
+/// two.
+template <DType Type>
+void multiply_panels(const ProductBlock& block) {
+  using Vectors = VectorsOf<Type>;
+  constexpr Index width = tile_vectors<Type> * Vectors::lanes;
+  const Index first = round_down(block.n, width) - Vectors::lanes;
+  if (!has_masks<Type> || first < 0 || block.n % width == 0 || block.n % width > Vectors::lanes ||
+      block.b_panel_bytes != width * Vectors::element_bytes) {
+    multiply_each_panel<Type>(block);
+    return;
+  }
+  ProductBlock part = block;
+  part.n = first;
+  multiply_each_panel<Type>(part);
+  part.n = block.n - first;
+  part.b += first * Vectors::element_bytes;
+  part.c += first * Vectors::element_bytes;
+  multiply_each_panel<Type>(part);
 }
 
 /// Dot products of `Rows` rows of a with columns of b, one from each of `Columns` parts of the block, so that
