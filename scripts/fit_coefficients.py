@@ -24,11 +24,15 @@ def exp2_slope(r: mp.mpf) -> mp.mpf:
     return mp.expm1(r * mp.ln2) / r if abs(r) > 1e-20 else +mp.ln2
 
 
+def mills_ratio(x: mp.mpf) -> mp.mpf:
+    """Phi(-x) = exp(-x^2 / 2) * this."""
+    return mp.erfc(x / mp.sqrt(2)) / 2 * mp.exp(x * x / 2)
+
+
 def normal_tail(t: mp.mpf) -> mp.mpf:
     """Phi(-x) = exp(-x^2 / 2) * s * this, where s = 4 / (4 + x) and t = 2s - 1."""
     s = (t + 1) / 2
-    x = 4 / s - 4
-    return mp.erfc(x / mp.sqrt(2)) / 2 * mp.exp(x * x / 2) / s
+    return mills_ratio(4 / s - 4) / s
 
 
 def normal_middle(square: mp.mpf) -> mp.mpf:
@@ -44,11 +48,6 @@ def show(name: str, c_type: str, function: Function, span: tuple[float, float], 
     listed = ", ".join(f"{float(c):.{digits}g}{suffix}" for c in coefficients)
     print(f"// Relative error {float(error):.1e}.")
     print(f"template <>\ninline constexpr std::array<{c_type}, {terms}> {name}<{c_type}>{{{listed}}};")
-
-
-def mills_ratio(x: mp.mpf) -> mp.mpf:
-    """Phi(-x) = exp(-x^2 / 2) * this."""
-    return mp.erfc(x / mp.sqrt(2)) / 2 * mp.exp(x * x / 2)
 
 
 def show_pieces(name: str, function: Function, terms: int) -> None:
